@@ -1,0 +1,124 @@
+// Package config reads pandu.yaml and resolves it into units.
+//
+// It checks what can be known from the file alone. Which version of the file is
+// in force is the pipeline's business.
+package config
+
+import (
+	"time"
+
+	"github.com/pandu-ops/pandu/internal/plan"
+)
+
+// FileName is where the rules live, at the root of the repository.
+const FileName = "pandu.yaml"
+
+// Config is a checked pandu.yaml, with defaults filled in.
+type Config struct {
+	Version      int                    `yaml:"version"`
+	Branch       string                 `yaml:"branch"`
+	People       map[string]Person      `yaml:"people"`
+	Bots         Bots                   `yaml:"bots"`
+	Teams        map[string][]string    `yaml:"teams"`
+	Rules        Rules                  `yaml:"rules"`
+	SelfApproval bool                   `yaml:"selfApproval"`
+	ApprovalTTL  Duration               `yaml:"approvalTTL"`
+	Environments map[string]Environment `yaml:"environments"`
+	Units        []UnitEntry            `yaml:"units"`
+	Approvals    []Override             `yaml:"approvals"`
+	Policy       Policy                 `yaml:"policy"`
+	Exceptions   []Exception            `yaml:"exceptions"`
+	Volatile     []Volatile             `yaml:"volatile"`
+	Tofu         TofuRules              `yaml:"tofu"`
+	Drift        []DriftRule            `yaml:"drift"`
+	BreakGlass   BreakGlass             `yaml:"breakGlass"`
+
+	lines lineIndex
+}
+
+// Person is someone who writes or approves changes.
+type Person struct {
+	Email string `yaml:"email"`
+	// Emails are further addresses under which they commit.
+	Emails []string `yaml:"emails"`
+	Login  string   `yaml:"login"`
+	// Keys are SSH public keys, as in authorized_keys.
+	Keys []string `yaml:"keys"`
+}
+
+// Bots may author changes that ship by themselves, and can never approve.
+type Bots map[string]Person
+
+// Rules configures the built-in unit "rules".
+type Rules struct {
+	Owner string `yaml:"owner"`
+}
+
+// Environment groups units that are judged alike.
+type Environment struct {
+	Production bool `yaml:"production"`
+}
+
+// OwnerTeam stands for a unit's owner wherever a team is named.
+const OwnerTeam = "owner"
+
+// Override replaces what a class costs, for the findings that it matches. The
+// first match wins; an empty selector matches all.
+type Override struct {
+	Class       plan.Class `yaml:"class"`
+	Environment string     `yaml:"environment"`
+	Unit        string     `yaml:"unit"`
+	// Effect is "auto", "approve" or "block". Parse fills it in from Require.
+	Effect string `yaml:"effect"`
+	// Require maps a team to how many of its members must approve.
+	Require map[string]int `yaml:"require"`
+}
+
+// Exception turns a block into an approval, until it expires.
+type Exception struct {
+	Class   plan.Class `yaml:"class"`
+	Unit    string     `yaml:"unit"`
+	Address string     `yaml:"address"`
+	// Owner answers for the exception; by default the unit's owner does.
+	Owner   string `yaml:"owner"`
+	Reason  string `yaml:"reason"`
+	Ticket  string `yaml:"ticket"`
+	Expires Date   `yaml:"expires"`
+}
+
+// Expired reports whether the exception's last day, in UTC, is over.
+func (e Exception) Expired(now time.Time) bool {
+	return !now.Before(e.Expires.AddDate(0, 0, 1))
+}
+
+// Policy says where Rego policies are kept.
+type Policy struct {
+	Dir string `yaml:"dir"`
+}
+
+// Volatile keeps attributes out of the plan digests of the units it matches.
+type Volatile struct {
+	Unit    string `yaml:"unit"`
+	Address string `yaml:"address"`
+	Field   string `yaml:"field"`
+}
+
+// TofuRules holds what applies to every tofu unit.
+type TofuRules struct {
+	Allow []string `yaml:"allow"`
+}
+
+// DriftRule says what to do about the drift that it matches.
+type DriftRule struct {
+	Unit    string     `yaml:"unit"`
+	Address string     `yaml:"address"`
+	Field   string     `yaml:"field"`
+	Class   plan.Class `yaml:"class"`
+	Action  string     `yaml:"action"`
+}
+
+// BreakGlass says who may go round the rules in an incident, and for how long.
+type BreakGlass struct {
+	Team        string   `yaml:"team"`
+	MaxDuration Duration `yaml:"maxDuration"`
+}

@@ -1,0 +1,51 @@
+package plan
+
+// Class is a kind of risk. Package policy says what each one costs.
+type Class string
+
+// The classes of what a change does.
+const (
+	ClassStatefulDelete  Class = "stateful-delete"
+	ClassEncryptionOff   Class = "encryption-off"
+	ClassPublicAdmin     Class = "public-admin"
+	ClassPublicData      Class = "public-data"
+	ClassWildcardAdmin   Class = "wildcard-admin"
+	ClassAuditOff        Class = "audit-off"
+	ClassPlaintextSecret Class = "plaintext-secret"
+	ClassInvalid         Class = "invalid"
+	ClassOwnership       Class = "ownership"
+	ClassExec            Class = "exec"
+	ClassMigration       Class = "migration"
+	ClassPrivileged      Class = "privileged"
+	ClassMutableImage    Class = "mutable-image"
+	ClassSafeguard       Class = "safeguard"
+	ClassIAM             Class = "iam"
+	ClassSecret          Class = "secret"
+	ClassNetwork         Class = "network"
+	ClassDatabase        Class = "database"
+	ClassDestroy         Class = "destroy"
+	ClassUnknownValue    Class = "unknown-value"
+	ClassUnclassified    Class = "unclassified"
+	ClassBlastRadius     Class = "blast-radius"
+)
+
+// The classes of a change's circumstances. Each needs the owner in every
+// environment: the rules may ask for more, never for less.
+const (
+	ClassIncomplete    Class = "incomplete"
+	ClassCritical      Class = "critical"
+	ClassUnknownAuthor Class = "unknown-author"
+	ClassAdoption      Class = "adoption"
+	ClassRules         Class = "rules"
+)
+
+// Classes lists every class, the most dangerous first.
+func Classes() []Class {
+	return []Class{
+		ClassStatefulDelete, ClassEncryptionOff, ClassPublicAdmin, ClassPublicData, ClassWildcardAdmin,
+		ClassAuditOff, ClassPlaintextSecret, ClassInvalid, ClassOwnership, ClassExec, ClassMigration,
+		ClassPrivileged, ClassMutableImage, ClassSafeguard, ClassIAM, ClassSecret, ClassNetwork,
+		ClassDatabase, ClassDestroy, ClassUnknownValue, ClassUnclassified, ClassBlastRadius,
+		ClassIncomplete, ClassCritical, ClassUnknownAuthor, ClassAdoption, ClassRules,
+	}
+}

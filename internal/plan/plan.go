@@ -1,0 +1,103 @@
+// Package plan is the one form that a change takes, whatever kind of unit it
+// belongs to.
+//
+// A plan in memory may hold secrets, marked as sensitive. Its JSON form and its
+// digest never do. Drivers make plans; judging them belongs to package policy.
+package plan
+
+// Action is what happens to one address.
+type Action string
+
+// The actions. Any other value came from an engine newer than pandu, and is
+// never judged harmless.
+const (
+	Create  Action = "create"
+	Update  Action = "update"
+	Delete  Action = "delete"
+	Replace Action = "replace"
+	Forget  Action = "forget"
+	Read    Action = "read"
+	// Import and Move are for a change that does nothing else.
+	Import Action = "import"
+	Move   Action = "move"
+	NoOp   Action = "no-op"
+)
+
+// ReplaceOrder says which half of a replacement comes first.
+type ReplaceOrder string
+
+// The orders of a replacement.
+const (
+	DeleteThenCreate ReplaceOrder = "delete-then-create"
+	CreateThenDelete ReplaceOrder = "create-then-delete"
+)
+
+// Change is what would happen to one resource, object or output.
+type Change struct {
+	Address   string       `json:"address"`
+	Type      string       `json:"type,omitempty"`
+	Action    Action       `json:"action"`
+	Order     ReplaceOrder `json:"order,omitempty"`
+	Deposed   string       `json:"deposed,omitempty"`
+	MovedFrom string       `json:"movedFrom,omitempty"`
+	ImportID  string       `json:"importId,omitempty"`
+	Before    Value        `json:"before,omitzero"`
+	After     Value        `json:"after,omitzero"`
+	// ForcedBy lists the attributes that force a replacement.
+	ForcedBy []string `json:"forcedBy,omitempty"`
+	// File and Line are where it is declared, if the source is at hand.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+}
+
+// Floor is the least that a concern costs, whatever the rules say of its class.
+type Floor string
+
+// The floors. The zero value leaves it to the class.
+const (
+	// NeedsOwner is never auto.
+	NeedsOwner Floor = "owner"
+	// Refused is a block that no override or exception lifts.
+	Refused Floor = "refused"
+)
+
+// Concern is something that a driver or the pipeline knows about a change and
+// that its values do not show. The verdict turns each into a finding.
+type Concern struct {
+	Rule    string `json:"rule"`
+	Class   Class  `json:"class"`
+	Floor   Floor  `json:"floor,omitempty"`
+	Address string `json:"address,omitempty"`
+	Field   string `json:"field,omitempty"`
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
+	Message string `json:"message"`
+	Fix     string `json:"fix"`
+	// Team must approve too, beside those that the class asks for.
+	Team string `json:"team,omitempty"`
+}
+
+// Plan is what would change in one unit.
+type Plan struct {
+	// Changes holds, in address order, each change that does something.
+	Changes []Change `json:"changes,omitempty"`
+	// Outputs holds the outputs that change, addressed "output.NAME".
+	Outputs []Change `json:"outputs,omitempty"`
+	// Drift holds what changed outside the engine since the last apply.
+	Drift    []Change  `json:"drift,omitempty"`
+	Concerns []Concern `json:"concerns,omitempty"`
+}
+
+// Digests name what an approval is bound to. Each is "SCHEME:HEX".
+type Digests struct {
+	Source  string `json:"source,omitempty"`
+	Plan    string `json:"plan"`
+	Verdict string `json:"verdict"`
+}
+
+// Volatile names attributes that differ each time a change is planned, and so
+// stay out of its digest. Both are patterns; an empty Address matches all.
+type Volatile struct {
+	Address string `json:"address,omitempty"`
+	Field   string `json:"field"`
+}
