@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pandu-ops/pandu/internal/plan"
+	"github.com/pandu-ops/pandu/internal/yamlfile"
 )
 
 // FileName is where the rules live, at the root of the repository.
@@ -33,7 +34,7 @@ type Config struct {
 	Drift        []DriftRule            `yaml:"drift"`
 	BreakGlass   BreakGlass             `yaml:"breakGlass"`
 
-	lines lineIndex
+	lines yamlfile.Lines
 }
 
 // Person is someone who writes or approves changes.

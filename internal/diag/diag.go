@@ -2,6 +2,7 @@
 package diag
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -16,7 +17,29 @@ type Diagnostic struct {
 	Line  int    `json:"line,omitempty"`
 	Cause string `json:"cause"`
 	Fix   string `json:"fix,omitempty"`
+
+	outcome error
 }
+
+// A diagnostic that wraps one of these is an answer, not a malfunction.
+var (
+	// ErrRefused means that asking again will not help.
+	ErrRefused = errors.New("refused")
+	// ErrNotYet means that it may work once something else has happened.
+	ErrNotYet = errors.New("not yet")
+)
+
+// Refusal returns a diagnostic that wraps ErrRefused.
+func Refusal(code, cause, fix string) *Diagnostic {
+	return &Diagnostic{Code: code, Cause: cause, Fix: fix, outcome: ErrRefused}
+}
+
+// NotYet returns a diagnostic that wraps ErrNotYet.
+func NotYet(code, cause, fix string) *Diagnostic {
+	return &Diagnostic{Code: code, Cause: cause, Fix: fix, outcome: ErrNotYet}
+}
+
+func (d *Diagnostic) Unwrap() error { return d.outcome }
 
 // New returns a diagnostic with no location.
 func New(code, cause, fix string) *Diagnostic {
