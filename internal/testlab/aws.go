@@ -1,0 +1,62 @@
+package testlab
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+)
+
+// Moto is a stand-in for AWS on a loopback port.
+type Moto struct {
+	// URL is the endpoint of every service.
+	URL string
+}
+
+// StartMoto starts an empty moto server, which ends with the test.
+func StartMoto(t testing.TB) Moto {
+	t.Helper()
+	port := strconv.Itoa(FreePort(t))
+	moto := Moto{URL: "http://127.0.0.1:" + port}
+	Serve(t, exec.Command(Tool(t, "moto_server"), "-H", "127.0.0.1", "-p", port), func() bool {
+		response, err := http.Get(moto.URL + "/moto-api/")
+		return err == nil && response.Body.Close() == nil
+	})
+	return moto
+}
+
+// Env points AWS clients at the server, and keeps them from contacting anything
+// else or reading the user's own credentials.
+func (m Moto) Env() []string {
+	return []string{
+		"AWS_ENDPOINT_URL=" + m.URL,
+		"AWS_ACCESS_KEY_ID=moto-key-id",
+		"AWS_SECRET_ACCESS_KEY=moto-secret-key",
+		"AWS_REGION=us-east-1",
+		"AWS_CONFIG_FILE=" + os.DevNull,
+		"AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
+		"AWS_EC2_METADATA_DISABLED=true",
+		"CHECKPOINT_DISABLE=1",
+	}
+}
+
+// ProviderMirror returns a file for TF_CLI_CONFIG_FILE under which an engine
+// installs providers from .tools alone. Names such as "aws" must be there.
+func ProviderMirror(t testing.TB, names ...string) string {
+	t.Helper()
+	mirror := filepath.Join(Root(t), ".tools", "providers")
+	for _, name := range names {
+		if found, _ := filepath.Glob(filepath.Join(mirror, "*", "hashicorp", name)); len(found) == 0 {
+			missing(t, "a provider is not installed; run `scripts/tools.sh terraform-provider-"+name+"`")
+		}
+	}
+	file := filepath.Join(t.TempDir(), "mirror.tfrc")
+	settings := fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", mirror)
+	if err := os.WriteFile(file, []byte(settings), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return file
+}

@@ -1,0 +1,80 @@
+// Package testlab gives tests the real programs and servers that they run
+// against. Only tests may import it.
+//
+// What is missing skips a test on a developer's machine and fails it in CI, so
+// that a green CI run has run everything.
+package testlab
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+// startDir is read before any test can change directory.
+var startDir, _ = os.Getwd()
+
+// Root returns the repository's root.
+func Root(t testing.TB) string {
+	t.Helper()
+	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
+	}
+	t.Fatalf("no go.mod in or above %s", startDir)
+	return ""
+}
+
+// Tool returns the path of a program, from PATH or else from .tools/bin.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	for _, candidate := range []string{name, filepath.Join(Root(t), ".tools", "bin", name)} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	missing(t, name+" is not installed; run `scripts/tools.sh "+name+"`, or put it on PATH")
+	return ""
+}
+
+// Shared returns a path under the folder "shared" beside the repository, which
+// holds test data that the project may read but not copy.
+func Shared(t testing.TB, rel string) string {
+	t.Helper()
+	path := filepath.Join(filepath.Dir(Root(t)), "shared", filepath.FromSlash(rel))
+	if _, err := os.Stat(path); err != nil {
+		missing(t, "this test reads ../shared/"+rel+": "+err.Error())
+	}
+	return path
+}
+
+// Slow skips the test under -short.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("slow: runs without -short")
+	}
+}
+
+// WaitFor polls until done reports true, and fails the test after two minutes.
+func WaitFor(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	deadline := time.Now().Add(2 * time.Minute)
+	for !done() {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func missing(t testing.TB, why string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatal(why)
+	}
+	t.Skip(why)
+}

@@ -1,0 +1,115 @@
+#!/usr/bin/env bash
+# Makes the programs that pandu's demo, tests and linter need available.
+#
+#   scripts/tools.sh NAME...
+#
+# A NAME is a program or a group in the table below. A program on PATH is used
+# as it is. Otherwise its pinned version goes into .tools/, through micromamba
+# or, where this script has a release_NAME function, from its official release.
+set -euo pipefail
+
+# name | groups | conda-forge packages, the pinned one first | how to install it by hand
+# A name that starts with terraform-provider- goes into the mirror .tools/providers.
+table='
+tofu                      | demo test bench | opentofu=1.11.5                 | https://opentofu.org/docs/intro/install/
+terraform                 | test            | terraform=1.15.5                | https://developer.hashicorp.com/terraform/install
+moto_server               | test            | moto=5.1.22 flask flask-cors    | pipx install "moto[server]"
+terraform-provider-aws    | test            | terraform-provider-aws=6.46.0   | install micromamba
+terraform-provider-random | test bench      | terraform-provider-random=3.9.0 | install micromamba
+golangci-lint             | lint            | golangci-lint=2.12.2            | https://golangci-lint.run/docs/welcome/install/
+'
+
+tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
+
+is_provider() { [[ $1 == terraform-provider-* ]]; }
+
+# available NAME PIN succeeds if the program is on PATH or installed at that pin.
+available() {
+  if ! is_provider "$1" && [[ $(command -v "$1" || true) == /* && ! $(command -v "$1") -ef $tools/bin/$1 ]]; then
+    return 0
+  fi
+  [[ -f $tools/pins/$1 && $(<"$tools/pins/$1") == "$2" ]]
+}
+
+from_conda() {
+  local name=$1 prefix=$tools/env/$1 log=$tools/$1.log
+  shift
+  command -v micromamba >/dev/null || return 1
+  rm -rf "$prefix"
+  if ! micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$@" >"$log" 2>&1; then
+    tail -n 5 "$log" >&2
+    return 1
+  fi
+  rm "$log"
+  if is_provider "$name"; then
+    mirror_provider "$prefix/plugins" "${name#terraform-provider-}"
+  else
+    ln -sf "../env/$name/bin/$name" "$tools/bin/$name"
+  fi
+}
+
+# mirror_provider files a provider under each engine's default source address.
+# The files are hard links, since the engines pass over a symlinked directory.
+mirror_provider() {
+  local from origin to file
+  from=$(echo "$1"/*/hashicorp/"$2")
+  for origin in registry.terraform.io registry.opentofu.org; do
+    to=$tools/providers/$origin/hashicorp/$2
+    rm -rf "$to"
+    while IFS= read -r file; do
+      mkdir -p "$(dirname "$to/$file")"
+      ln -L "$from/$file" "$to/$file" || return 1
+    done < <(cd "$from" && find -L . -type f)
+  done
+}
+
+sha256() { if command -v sha256sum >/dev/null; then sha256sum "$1"; else shasum -a 256 "$1"; fi | cut -d' ' -f1; }
+
+release_tofu() {
+  local version=$1 os arch archive want dir=$tools/env/tofu
+  local base=${TOFU_RELEASES:-https://github.com/opentofu/opentofu/releases/download}/v$version
+  os=$(uname -s | tr '[:upper:]' '[:lower:]')
+  case $(uname -m) in
+    x86_64 | amd64) arch=amd64 ;;
+    aarch64 | arm64) arch=arm64 ;;
+    *) return 1 ;;
+  esac
+  archive=tofu_${version}_${os}_$arch.tar.gz
+  rm -rf "$dir" && mkdir -p "$dir/bin"
+  curl -fsSL "$base/$archive" -o "$dir/$archive" || return 1
+  want=$(curl -fsSL "$base/tofu_${version}_SHA256SUMS" | awk -v file="$archive" '$2 == file { print $1 }')
+  if [[ -z $want || $(sha256 "$dir/$archive") != "$want" ]]; then
+    echo "tools: $archive does not match its published checksum" >&2
+    rm -rf "$dir"
+    return 1
+  fi
+  tar -xzf "$dir/$archive" -C "$dir/bin" tofu && rm "$dir/$archive" && ln -sf ../env/tofu/bin/tofu "$tools/bin/tofu"
+}
+
+provide() {
+  local name=$1 packages=$2 advice=$3 pin=${2%% *}
+  available "$name" "$pin" && return 0
+  echo "tools: installing $pin into .tools" >&2
+  rm -f "$tools/pins/$name"
+  # shellcheck disable=SC2086 # The packages are a list of words.
+  if from_conda "$name" $packages || { declare -F "release_$name" >/dev/null && "release_$name" "${pin#*=}"; }; then
+    echo "$pin" >"$tools/pins/$name"
+    return 0
+  fi
+  echo "tools: $name is not on PATH and could not be installed. To get it: $advice" >&2
+  return 1
+}
+
+[[ $# -gt 0 ]] || { echo "usage: $0 NAME..." >&2; exit 2; }
+mkdir -p "$tools/bin" "$tools/pins"
+status=0
+for wanted; do
+  known=
+  while IFS='|' read -r -u 3 name groups packages advice; do
+    [[ " $name $groups " == *" $wanted "* ]] || continue
+    known=yes
+    provide "$name" "$packages" "$advice" || status=1
+  done 3< <(sed 's/ *| */|/g' <<<"$table")
+  [[ $known ]] || { echo "tools: $wanted is neither a program nor a group in $0" >&2; exit 2; }
+done
+exit $status
