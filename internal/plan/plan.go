@@ -21,6 +21,8 @@ const (
 	Import Action = "import"
 	Move   Action = "move"
 	NoOp   Action = "no-op"
+	// Invoke runs a provider's action.
+	Invoke Action = "invoke"
 )
 
 // ReplaceOrder says which half of a replacement comes first.
@@ -30,6 +32,9 @@ type ReplaceOrder string
 const (
 	DeleteThenCreate ReplaceOrder = "delete-then-create"
 	CreateThenDelete ReplaceOrder = "create-then-delete"
+	// In these two the old object is left in place, unmanaged.
+	ForgetThenCreate ReplaceOrder = "forget-then-create"
+	CreateThenForget ReplaceOrder = "create-then-forget"
 )
 
 // Change is what would happen to one resource, object or output.
@@ -45,6 +50,9 @@ type Change struct {
 	After     Value        `json:"after,omitzero"`
 	// ForcedBy lists the attributes that force a replacement.
 	ForcedBy []string `json:"forcedBy,omitempty"`
+	// Pending lists the attributes, as dotted names, that the configuration sets
+	// and that may be unknown. Any other unknown is the provider's own choice.
+	Pending []string `json:"pending,omitempty"`
 	// File and Line are where it is declared, if the source is at hand.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
@@ -83,9 +91,18 @@ type Plan struct {
 	Changes []Change `json:"changes,omitempty"`
 	// Outputs holds the outputs that change, addressed "output.NAME".
 	Outputs []Change `json:"outputs,omitempty"`
+	// Invocations holds the provider actions that would run.
+	Invocations []Change `json:"invocations,omitempty"`
 	// Drift holds what changed outside the engine since the last apply.
 	Drift    []Change  `json:"drift,omitempty"`
 	Concerns []Concern `json:"concerns,omitempty"`
+	// HasPriorState says that the target already holds managed resources.
+	HasPriorState bool `json:"-"`
+
+	// Conceal sets these. maskedNames are the originals of the addresses and
+	// import ids that held a secret.
+	secrets     *Redactor
+	maskedNames []string
 }
 
 // Digests name what an approval is bound to. Each is "SCHEME:HEX".
