@@ -1,0 +1,218 @@
+# The class and wording of every built-in rule. A finding's message is its what
+# and its why. A rule's name is part of verdict digests, so it must not change.
+
+stateful-delete:
+  class: stateful-delete
+  what: This {noun} would be deleted
+  why: What it holds is lost, and reverting the commit does not bring it back.
+  fix: To stop managing it and keep it, use a removed block. To delete it, take a backup and add an exception to pandu.yaml.
+
+stateful-replace:
+  class: stateful-delete
+  what: This {noun} would be deleted and created again
+  why: The new one starts empty, and what the old one holds is lost.
+  fix: Undo the change that forces this, or create a second one, move the data, and retire the old one under an exception.
+
+encryption-off:
+  class: encryption-off
+  what: This {noun} is not encrypted
+  why: Its storage and backups can be read by whoever gets hold of them.
+  fix: Turn encryption on. Most stores can only get it when they are created.
+
+encryption-turned-off:
+  class: encryption-off
+  what: Encryption is turned off for this {noun}
+  why: Data that was protected would be kept or sent in the clear.
+  fix: Leave encryption on.
+
+encryption-removed:
+  class: encryption-off
+  what: This {noun} is removed, and what it protects stays
+  why: New data is no longer encrypted as it says.
+  fix: Keep it, or use a removed block to leave it in place unmanaged.
+
+admin-port-open:
+  class: public-admin
+  what: An admin or database port is open to the whole internet
+  why: Scanners find such a port within minutes.
+  fix: Allow only the addresses or security groups that need it, or use a VPN or Session Manager.
+
+public-endpoint:
+  class: public-admin
+  what: This {noun} has an endpoint on the internet
+  why: Only its credentials and firewall then stand between it and anyone.
+  fix: Keep the endpoint private, or allow only the addresses that need it.
+
+public-trust:
+  class: public-admin
+  what: Anyone can assume this role
+  why: Any AWS account gets all of its permissions.
+  fix: Name the principals, or add a condition such as aws:PrincipalOrgID.
+
+public-policy:
+  class: public-data
+  what: The policy of this {noun} makes it public
+  why: That needs no account of yours, and what is copied cannot be taken back.
+  fix: Name the principals, or add a condition such as aws:SourceArn or aws:PrincipalOrgID.
+
+public-sharing:
+  class: public-data
+  what: This {noun} is shared with everyone
+  why: Anyone can reach what it holds, and what is copied cannot be taken back.
+  fix: Share it with named accounts only.
+
+public-access-block-off:
+  class: public-data
+  what: Public access is not fully blocked
+  why: An ACL or a policy, old or new, can then make the data public.
+  fix: Set all four settings of the public access block to true. To serve files, put CloudFront in front of a private bucket.
+
+public-access-block-removed:
+  class: public-data
+  what: This {noun} is removed, and what it protects stays
+  why: An ACL or a policy, old or new, can then make the data public.
+  fix: Keep it, or use a removed block to leave it in place unmanaged.
+
+wildcard-admin:
+  class: wildcard-admin
+  what: Every action is allowed on every resource
+  why: Whoever gets this policy controls the whole account.
+  fix: List the actions and resources that are needed.
+
+admin-policy-attached:
+  class: wildcard-admin
+  what: The administrator policy is attached
+  why: Whoever gets it controls the whole account.
+  fix: Attach a policy with only the actions and resources that are needed.
+
+audit-removed:
+  class: audit-off
+  what: This {noun} is removed
+  why: What happens from then on leaves no record to investigate.
+  fix: Keep it. If another takes over, apply that first, and remove this one under an exception.
+
+audit-off:
+  class: audit-off
+  what: Audit logging is turned off or narrowed
+  why: What it no longer covers leaves no record to investigate.
+  fix: Leave it on. If it is meant, add an exception to pandu.yaml.
+
+runs-code:
+  class: exec
+  what: This {noun} runs code during the apply
+  why: No plan can show what that code does.
+  fix: Read the code and its input before you approve.
+
+backups-weakened:
+  class: safeguard
+  what: Backups or recovery are weakened for this {noun}
+  why: Less can be restored after a mistake or a failure.
+  fix: Keep the old setting, unless the data can be rebuilt or is backed up elsewhere.
+
+versioning-off:
+  class: safeguard
+  what: Versioning is weakened
+  why: An object that is overwritten or deleted may no longer be recoverable.
+  fix: Keep versioning on, and limit its cost with a lifecycle rule.
+
+retention-shortened:
+  class: safeguard
+  what: This {noun} keeps data for less time
+  why: What is older than the new limit is deleted for good.
+  fix: Check that nobody needs the older data, or export it first.
+
+logging-weakened:
+  class: safeguard
+  what: Logging is weakened for this {noun}
+  why: There is less to go on in an incident.
+  fix: Keep it, unless the same is recorded elsewhere.
+
+deletion-protection-off:
+  class: safeguard
+  what: This {noun} becomes easier to delete
+  why: One later mistake is then enough to lose it.
+  fix: Keep the protection, unless this prepares a planned removal.
+
+key-protection-weakened:
+  class: safeguard
+  what: Key protection is weakened for this {noun}
+  why: You have less control over who can decrypt its data, and for how long.
+  fix: Keep the old setting, unless the data's owner agrees.
+
+safeguard-removed:
+  class: safeguard
+  what: This {noun} is removed
+  why: The protection that it gave ends with it.
+  fix: Keep it, unless something else now gives the same protection.
+
+iam-change:
+  class: iam
+  what: This {noun} changes who can do what
+  why: A grant that is too wide goes unnoticed until it is abused; one too narrow breaks its users.
+  fix: Check that each principal gets only what it needs.
+
+secret-change:
+  class: secret
+  what: The keys or secrets of this {noun} change
+  why: Whatever relies on them can lose access, and others can gain it.
+  fix: Check who can read the new value, and that its users will pick it up.
+
+network-change:
+  class: network
+  what: This {noun} changes what can be reached
+  why: That can expose a service, or cut one off.
+  fix: Check the sources, destinations and ports against what is meant to be reachable.
+
+database-change:
+  class: database
+  what: This {noun} changes
+  why: A change to a database can restart it, slow it down or affect its data.
+  fix: Check for downtime, and that a recent backup exists.
+
+delete:
+  class: destroy
+  what: This {noun} would be deleted
+  why: Whatever still relies on it stops working.
+  fix: Check that nothing uses it.
+
+replace:
+  class: destroy
+  what: This {noun} would be replaced
+  why: It gets a new identity, and may be missing for a while.
+  fix: Check that its users can bear that, or undo the change that forces it.
+
+forget:
+  class: destroy
+  what: This {noun} would be left in place, unmanaged
+  why: It goes on running and costing, and no plan shows it again.
+  fix: Check that another unit imports it, or that someone removes it.
+
+unknown-value:
+  class: unknown-value
+  what: A blocking rule cannot be decided before the apply
+  why: The value is not known yet, or cannot be read.
+  fix: Check where the value comes from, or apply what it depends on first and plan again.
+
+unknown-action:
+  class: unknown-value
+  what: pandu does not know this action
+  why: It cannot tell what would happen to the resource.
+  fix: Read the engine's own plan, and upgrade pandu.
+
+unclassified:
+  class: unclassified
+  what: A type that the catalogue does not know changes
+  why: No rule has looked at its values.
+  fix: Read the change yourself.
+
+blast-radius:
+  class: blast-radius
+  what: Many resources change at once
+  why: A mistake is harder to see in so large a plan, and harder to undo.
+  fix: Split the change, or check that one cause explains all of it.
+
+critical-unit:
+  class: critical
+  what: This unit is marked critical
+  why: Every change to it needs its owner.
+  fix: Ask the owner to approve.

@@ -1,0 +1,4 @@
+time_offset: {}
+time_rotating: {}
+time_sleep: {}
+time_static: {}

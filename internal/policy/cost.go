@@ -1,0 +1,199 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/pattern"
+	"github.com/pandu-ops/pandu/internal/plan"
+)
+
+// The teams that the built-in costs name, beside config.OwnerTeam.
+const (
+	securityTeam = "security"
+	dataTeam     = "data"
+)
+
+// cost is what a finding takes. The zero value is free.
+type cost struct {
+	blocks    bool
+	approvals []Requirement
+}
+
+func approvalOf(teams ...string) cost {
+	var c cost
+	for _, team := range teams {
+		c = c.with(team)
+	}
+	return c
+}
+
+func (c cost) with(team string) cost {
+	c.approvals = append(slices.Clip(c.approvals), Requirement{team, 1})
+	return c
+}
+
+var (
+	free          = cost{}
+	blocked       = cost{blocks: true}
+	owner         = approvalOf(config.OwnerTeam)
+	ownerSecurity = approvalOf(config.OwnerTeam, securityTeam)
+	ownerData     = approvalOf(config.OwnerTeam, dataTeam)
+)
+
+// classCosts leaves out the classes of a change's circumstances. Those, like
+// any class that is not known, need the owner whatever the rules say.
+var classCosts = map[plan.Class]struct{ production, elsewhere cost }{
+	plan.ClassStatefulDelete:  {blocked, owner},
+	plan.ClassEncryptionOff:   {blocked, blocked},
+	plan.ClassPublicAdmin:     {blocked, blocked},
+	plan.ClassPublicData:      {blocked, blocked},
+	plan.ClassWildcardAdmin:   {blocked, blocked},
+	plan.ClassAuditOff:        {blocked, blocked},
+	plan.ClassPlaintextSecret: {blocked, blocked},
+	plan.ClassInvalid:         {blocked, blocked},
+	plan.ClassOwnership:       {blocked, blocked},
+	plan.ClassExec:            {ownerSecurity, owner},
+	plan.ClassMigration:       {ownerData, free},
+	plan.ClassPrivileged:      {ownerSecurity, owner},
+	plan.ClassMutableImage:    {owner, free},
+	plan.ClassSafeguard:       {ownerData, free},
+	plan.ClassIAM:             {ownerSecurity, owner},
+	plan.ClassSecret:          {ownerSecurity, owner},
+	plan.ClassNetwork:         {ownerSecurity, owner},
+	plan.ClassDatabase:        {ownerData, free},
+	plan.ClassDestroy:         {owner, free},
+	plan.ClassUnknownValue:    {ownerSecurity, owner},
+	plan.ClassUnclassified:    {owner, free},
+	plan.ClassBlastRadius:     {owner, free},
+}
+
+// price sets the finding's effect, and returns the approvals that it needs.
+func (in Input) price(concern plan.Concern, finding *Finding) []Requirement {
+	row, listed := classCosts[concern.Class]
+	c := row.elsewhere
+	if in.Unit.Production {
+		c = row.production
+	}
+	if i := in.override(concern.Class); i >= 0 {
+		c = overridden(in.Rules.Approvals[i])
+	}
+	// What is not understood is never auto, even if the rules would have it so.
+	undecided := concern.Class == plan.ClassUnknownValue && len(c.approvals) == 0
+	if !listed || undecided || concern.Floor == plan.NeedsOwner {
+		c = c.with(config.OwnerTeam)
+	}
+	if concern.Floor == plan.Refused {
+		c = blocked
+	} else if c.blocks && in.excepted(finding) {
+		c = ownerSecurity
+	}
+	if concern.Team != "" {
+		c = c.with(concern.Team)
+	}
+	switch {
+	case c.blocks:
+		finding.Effect = EffectBlock
+	case len(c.approvals) > 0:
+		finding.Effect = EffectApprove
+		return in.named(c.approvals)
+	}
+	return nil
+}
+
+// override returns the index of the first override for a class, or -1.
+func (in Input) override(class plan.Class) int {
+	if in.Rules == nil {
+		return -1
+	}
+	return slices.IndexFunc(in.Rules.Approvals, func(o config.Override) bool {
+		return (o.Class == "" || o.Class == class) && (o.Environment == "" || o.Environment == in.Unit.Environment) &&
+			pattern.Path(o.Unit, in.Unit.Name)
+	})
+}
+
+func overridden(override config.Override) cost {
+	switch {
+	case Decision(override.Effect) == Auto:
+		return free
+	case Decision(override.Effect) == Block:
+		return blocked
+	case len(override.Require) == 0:
+		return owner
+	}
+	var c cost
+	for team, count := range override.Require {
+		c.approvals = append(c.approvals, Requirement{team, count})
+	}
+	return c
+}
+
+// excepted reports whether an exception lifts the finding's block, and notes in
+// the finding the one that does, or one that has expired.
+func (in Input) excepted(finding *Finding) bool {
+	if in.Rules == nil {
+		return false
+	}
+	var lapsed config.Date
+	for _, e := range in.Rules.Exceptions {
+		if e.Class != finding.Class || !pattern.Path(e.Unit, in.Unit.Name) || !pattern.Address(e.Address, finding.Address) {
+			continue
+		}
+		if e.Expired(in.Now) {
+			if e.Expires.After(lapsed.Time) {
+				lapsed = e.Expires
+			}
+			continue
+		}
+		reason := e.Reason
+		if e.Ticket != "" {
+			reason += " (" + e.Ticket + ")"
+		}
+		finding.Exception = fmt.Sprintf("%s; owned by %s, until %s", reason, cmp.Or(e.Owner, in.owner()), e.Expires)
+		return true
+	}
+	if !lapsed.IsZero() {
+		finding.Message += fmt.Sprintf(" Its exception expired on %s.", lapsed)
+	}
+	return false
+}
+
+func (in Input) owner() string {
+	if in.Rules == nil {
+		return config.OwnerTeam
+	}
+	return cmp.Or(in.Unit.Owner, in.Rules.Rules.Owner, config.OwnerTeam)
+}
+
+// named gives the teams their real names, and leaves out those that are not
+// defined. If that leaves nobody, the owner stands in.
+func (in Input) named(approvals []Requirement) []Requirement {
+	if in.Rules == nil {
+		return approvals
+	}
+	var named []Requirement
+	for _, requirement := range approvals {
+		if requirement.Team == config.OwnerTeam {
+			named = append(named, Requirement{in.owner(), requirement.Count})
+		} else if _, defined := in.Rules.Teams[requirement.Team]; defined {
+			named = append(named, requirement)
+		}
+	}
+	if len(named) == 0 {
+		return []Requirement{{in.owner(), 1}}
+	}
+	return named
+}
+
+// CheckRules refuses rules under which the rules could never be changed again.
+func CheckRules(c *config.Config) error {
+	i := Input{Rules: c, Unit: c.RulesAsUnit()}.override(plan.ClassRules)
+	if i < 0 || !overridden(c.Approvals[i]).blocks {
+		return nil
+	}
+	return diag.At(config.FileName, c.Line(fmt.Sprintf("approvals[%d]", i)), "rules-lockout",
+		"This override would block every later change to the rules, even its own removal.", "Narrow it to another class, or to some units.")
+}
