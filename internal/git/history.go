@@ -1,0 +1,106 @@
+package git
+
+import (
+	"context"
+	"net/mail"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pandu-ops/pandu/internal/diag"
+)
+
+// Contributors are the e-mail addresses behind some commits, in lower case.
+type Contributors struct {
+	// Writers are the authors and committers.
+	Writers []string
+	// CoAuthors are named in Co-authored-by trailers.
+	CoAuthors []string
+}
+
+// Contributors returns who made the commits up to tip, and not in base, that
+// change a file for which touches is true. Those files lie under paths. With no
+// base, or one that this clone lacks, all of history counts.
+func (r *Repo) Contributors(ctx context.Context, base, tip string, paths []string, touches func(file string) bool) (Contributors, error) {
+	var found Contributors
+	revisions := []string{tip}
+	if base != "" {
+		if _, err := r.Commit(ctx, base); err == nil {
+			revisions = append(revisions, "^"+base)
+		}
+	}
+	if err := r.checkDepth(ctx, revisions); err != nil || len(paths) == 0 {
+		return found, err
+	}
+	// With -c a merge lists only the files in which it differs from all parents.
+	out, err := r.run(ctx, slices.Concat([]string{
+		"-c", "log.showRoot=true", "log", "-z", "-c", "--name-only", "--no-renames", "--no-follow", "--no-show-signature", "--no-notes", "--no-color",
+		"--format=%x00%x00%x00/%ae%x00%ce%x00%(trailers:key=Co-authored-by,valueonly,unfold)",
+	}, revisions, []string{"--"}, paths)...)
+	if err != nil {
+		return found, err
+	}
+	// No file name or address holds a NUL, and no path starts with a slash.
+	for _, commit := range strings.Split(out, "\x00\x00\x00/")[1:] {
+		fields := strings.Split(commit, "\x00")
+		if len(fields) < 4 || !slices.ContainsFunc(fields[3:], func(file string) bool { return touches(strings.TrimPrefix(file, "\n")) }) {
+			continue
+		}
+		found.Writers = append(found.Writers, strings.ToLower(fields[0]), strings.ToLower(fields[1]))
+		for trailer := range strings.Lines(fields[2]) {
+			if _, address, ok := strings.Cut(trailer, "<"); ok {
+				if parsed, err := mail.ParseAddress("<" + strings.TrimSpace(address)); err == nil {
+					found.CoAuthors = append(found.CoAuthors, strings.ToLower(parsed.Address))
+				}
+			}
+		}
+	}
+	slices.Sort(found.Writers)
+	found.Writers = slices.Compact(found.Writers)
+	return found, nil
+}
+
+// checkDepth refuses a range that a shallow clone cuts short, since the authors
+// of the missing commits could then approve their own work.
+func (r *Repo) checkDepth(ctx context.Context, revisions []string) error {
+	if !r.shallow {
+		return nil
+	}
+	edges, err := os.ReadFile(filepath.Join(r.GitDir, "shallow"))
+	if err != nil {
+		return err
+	}
+	commits, err := r.run(ctx, append([]string{"rev-list"}, revisions...)...)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(strings.Fields(string(edges)), func(edge string) bool { return strings.Contains(commits, edge) }) {
+		return diag.New("shallow-clone", "This clone lacks the history that tells who wrote the change.",
+			"Run `git fetch --unshallow`. In CI, check out with full depth.")
+	}
+	return nil
+}
+
+// Renames maps each file that moved between two commits to its new path.
+func (r *Repo) Renames(ctx context.Context, from, to string) (map[string]string, error) {
+	out, err := r.run(ctx, "diff-tree", "-r", "-z", "--find-renames", "--diff-filter=R", "--name-status", from, to)
+	renames := map[string]string{}
+	for item := range slices.Chunk(splitNul(out), 3) {
+		if len(item) == 3 {
+			renames[item[1]] = item[2]
+		}
+	}
+	return renames, err
+}
+
+// RecentAuthors lists who wrote the latest commits, the newest first.
+func (r *Repo) RecentAuthors(ctx context.Context) []string {
+	var authors []string
+	for address := range strings.FieldsSeq(strings.ToLower(r.line(ctx, "log", "--no-show-signature", "--max-count=500", "--format=%ae"))) {
+		if !slices.Contains(authors, address) {
+			authors = append(authors, address)
+		}
+	}
+	return authors
+}
