@@ -1,0 +1,108 @@
+// Package evidence defines the log's entries and checkpoints, and verifies one
+// against the other. The log is an RFC 6962 Merkle tree whose leaves are the
+// entries' exact bytes. Keeping them is the store's business.
+package evidence
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"time"
+
+	"github.com/pandu-ops/pandu/internal/approval"
+	"github.com/pandu-ops/pandu/internal/plan"
+	"github.com/pandu-ops/pandu/internal/policy"
+	"github.com/pandu-ops/pandu/internal/run"
+)
+
+// EntryVersion is the version of the entries that this build writes.
+const EntryVersion = 1
+
+// Kind says what an entry records.
+type Kind string
+
+// The kinds of entry.
+const (
+	Adopt      Kind = "adopt"
+	Recover    Kind = "recover"
+	Baseline   Kind = "baseline"
+	Plan       Kind = "plan"
+	State      Kind = "state"
+	Approval   Kind = "approval"
+	Rejection  Kind = "rejection"
+	Withdrawal Kind = "withdrawal"
+	ApplyStart Kind = "apply-start"
+	ApplyEnd   Kind = "apply-end"
+	Pause      Kind = "pause"
+	Resume     Kind = "resume"
+	Salvage    Kind = "salvage"
+)
+
+// Entry is one fact. It never holds a secret.
+type Entry struct {
+	Version int       `json:"v"`
+	Index   int64     `json:"index"`
+	Time    time.Time `json:"time"`
+	Kind    Kind      `json:"kind"`
+	// Actor is the signer of a statement. Otherwise it is whoever the machine
+	// says ran the command.
+	Actor  string `json:"actor"`
+	Unit   string `json:"unit,omitempty"`
+	Run    string `json:"run,omitempty"`
+	Commit string `json:"commit,omitempty"`
+
+	State   run.State    `json:"state,omitempty"`
+	Reason  string       `json:"reason,omitempty"`
+	Intent  run.Intent   `json:"intent,omitempty"`
+	Digests plan.Digests `json:"digests,omitzero"`
+	// Rules is the digest of the rules in force.
+	Rules string `json:"rules,omitempty"`
+
+	Decision policy.Decision      `json:"decision,omitempty"`
+	Requires []policy.Requirement `json:"requires,omitempty"`
+	Authors  []run.Author         `json:"authors,omitempty"`
+	// Exceptions describes those that lifted a block.
+	Exceptions []string          `json:"exceptions,omitempty"`
+	Target     string            `json:"target,omitempty"`
+	Versions   map[string]string `json:"versions,omitempty"`
+	MovedFrom  string            `json:"movedFrom,omitempty"`
+	// SavedPlan is the digest of the plan file that saved mode executes.
+	SavedPlan string `json:"savedPlan,omitempty"`
+
+	Statement approval.Signed `json:"statement,omitzero"`
+	// Approvals are those that an apply used up.
+	Approvals    []approval.Voice `json:"approvals,omitempty"`
+	SelfApproval bool             `json:"selfApproval,omitempty"`
+	// Token is the fencing token of the writer's lease.
+	Token int64 `json:"token,omitempty"`
+
+	Attachments []Attachment `json:"attachments,omitempty"`
+}
+
+// Attachment names a larger document, kept beside the log, by its digest.
+type Attachment struct {
+	Name   string `json:"name"`
+	Digest string `json:"digest"`
+}
+
+// The names of attachments.
+const (
+	ReviewAttachment = "review.json"
+	LogAttachment    = "engine.log"
+)
+
+// Review is the attachment that holds a redacted plan and its verdict.
+type Review struct {
+	Plan    *plan.Plan     `json:"plan"`
+	Verdict policy.Verdict `json:"verdict"`
+}
+
+// DigestOf names a document by its content.
+func DigestOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return "sha256:" + hex.EncodeToString(sum[:])
+}
+
+// ForRun starts an entry about a run as it now stands.
+func ForRun(kind Kind, r run.Run) Entry {
+	return Entry{Kind: kind, Unit: r.Unit, Run: r.ID, Commit: r.Commit, State: r.State, Reason: r.Reason, Digests: r.Digests}
+}

@@ -1,0 +1,74 @@
+// Package gate makes the one decision to write: a verdict, approvals and the
+// time go in, and a permit may come out. Nothing else can make a permit.
+package gate
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/pandu-ops/pandu/internal/approval"
+	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/policy"
+	"github.com/pandu-ops/pandu/internal/run"
+)
+
+// Request is all that the decision depends on.
+type Request struct {
+	Run     run.Run
+	Records []approval.Record
+	Rules   *config.Config
+	// Hold says why the unit may not be written now, if it may not.
+	Hold string
+	// Preview says that the run's configuration is not in force yet.
+	Preview bool
+	Now     time.Time
+}
+
+// Decision is the state that a run is in, and why.
+type Decision struct {
+	State  run.State
+	Reason string
+	Tally  approval.Tally
+	// Permit is set exactly when State is run.Ready.
+	Permit *Permit
+}
+
+// Permit allows one run to be applied.
+type Permit struct{ run run.Run }
+
+// Run returns the run that is permitted.
+func (p *Permit) Run() run.Run { return p.run }
+
+// Decide says whether a run may be applied now.
+func Decide(req Request) Decision {
+	r := req.Run
+	d := Decision{Tally: approval.Count(r, req.Records, req.Rules, req.Now)}
+	switch {
+	case len(d.Tally.Rejections) > 0:
+		rejection := d.Tally.Rejections[0]
+		d.State, d.Reason = run.Rejected, strings.TrimSuffix(fmt.Sprintf("rejected by %s: %s", rejection.Person, rejection.Reason), ": ")
+	case req.Preview:
+		d.State, d.Reason = run.Waiting, req.Hold
+	case r.Decision != policy.Auto && (r.Decision != policy.Approve || len(r.Requires) == 0):
+		d.State, d.Reason = run.Blocked, "blocked by policy"
+	case len(d.Tally.Missing) > 0:
+		d.State, d.Reason = run.AwaitingApproval, needs(d.Tally.Missing)
+	case req.Hold != "":
+		d.State, d.Reason = run.Waiting, req.Hold
+	default:
+		d.State, d.Permit = run.Ready, &Permit{run: r}
+	}
+	return d
+}
+
+func needs(gaps []approval.Gap) string {
+	parts := make([]string, len(gaps))
+	for i, gap := range gaps {
+		parts[i] = fmt.Sprintf("%d from %s", gap.Count, gap.Team)
+		if len(gap.From) > 0 {
+			parts[i] += " (" + strings.Join(gap.From, ", ") + ")"
+		}
+	}
+	return "needs approval: " + strings.Join(parts, " and ")
+}
