@@ -1,0 +1,195 @@
+package store
+
+import (
+	"crypto/sha256"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/pandu-ops/pandu/internal/evidence"
+)
+
+var emptyRoot = tlog.Hash(sha256.Sum256(nil))
+
+// Append adds an entry to the log and returns its index.
+func (tx *Tx) Append(entry evidence.Entry) (int64, error) {
+	index := tx.logSize
+	if index == 0 {
+		// Signing on top of an altered tree would make the alteration official.
+		checkpoint, err := tx.checkTree()
+		if err != nil {
+			return 0, err
+		}
+		index = checkpoint.Size
+	}
+	entry.Version, entry.Index = evidence.EntryVersion, index
+	body, err := json.Marshal(entry)
+	if err != nil {
+		return 0, err
+	}
+	hashes, err := tlog.StoredHashes(index, body, tlog.HashReaderFunc(tx.readHashes))
+	if err != nil {
+		return 0, err
+	}
+	for i, hash := range hashes {
+		if err := tx.exec("INSERT INTO log_hashes (idx, hash) VALUES ($1, $2)", tlog.StoredHashIndex(0, index)+int64(i), hash[:]); err != nil {
+			return 0, err
+		}
+	}
+	tx.logSize = index + 1
+	return index, tx.exec("INSERT INTO log_entries (idx, unit, run, body) VALUES ($1, $2, $3, $4)", index, entry.Unit, entry.Run, string(body))
+}
+
+func (tx *Tx) readHashes(indexes []int64) ([]tlog.Hash, error) {
+	hashes := make([]tlog.Hash, len(indexes))
+	for i, index := range indexes {
+		var hash []byte
+		if err := tx.scanOne("SELECT hash FROM log_hashes WHERE idx = $1", []any{index}, &hash); err != nil {
+			return nil, err
+		}
+		if len(hash) != tlog.HashSize {
+			return nil, evidence.Tampered("A hash of its tree is missing.")
+		}
+		hashes[i] = tlog.Hash(hash)
+	}
+	return hashes, nil
+}
+
+func (tx *Tx) checkpoint() (evidence.Checkpoint, error) {
+	var signed []byte
+	if err := tx.scanOne("SELECT note FROM log_checkpoint", nil, &signed); err != nil {
+		return evidence.Checkpoint{}, err
+	}
+	return evidence.OpenCheckpoint(signed, tx.keys.Verifier)
+}
+
+// checkTree compares the tree's right edge with the checkpoint. That is all
+// that the next root is made from.
+func (tx *Tx) checkTree() (evidence.Checkpoint, error) {
+	checkpoint, err := tx.checkpoint()
+	if err != nil {
+		return checkpoint, err
+	}
+	var size int64
+	if err := tx.scanOne("SELECT coalesce(max(idx) + 1, 0) FROM log_entries", nil, &size); err != nil {
+		return checkpoint, err
+	}
+	root, err := tlog.TreeHash(checkpoint.Size, tlog.HashReaderFunc(tx.readHashes))
+	if err == nil && (size != checkpoint.Size || size > 0 && root != checkpoint.Root) {
+		err = evidence.Tampered("It no longer ends as its signed checkpoint says.")
+	}
+	return checkpoint, err
+}
+
+func (tx *Tx) signCheckpoint() error {
+	if tx.logSize == 0 {
+		return nil
+	}
+	root, err := tlog.TreeHash(tx.logSize, tlog.HashReaderFunc(tx.readHashes))
+	if err != nil {
+		return err
+	}
+	signed, err := evidence.Sign(tx.logSize, root, tx.keys.Signer)
+	if err != nil {
+		return err
+	}
+	return tx.exec("UPDATE log_checkpoint SET note = $1", string(signed))
+}
+
+// Filter selects entries. An empty field selects all.
+type Filter struct {
+	Unit, Run string
+	// Last keeps only that many of the newest.
+	Last int64
+}
+
+// Entries returns the entries that a filter selects, oldest first.
+func (tx *Tx) Entries(filter Filter) ([]evidence.Entry, error) {
+	if filter.Last <= 0 {
+		filter.Last = math.MaxInt64
+	}
+	where, args := "TRUE", []any{filter.Last}
+	for column, value := range map[string]string{"unit": filter.Unit, "run": filter.Run} {
+		if value != "" {
+			args = append(args, value)
+			where += fmt.Sprintf(" AND %s = $%d", column, len(args))
+		}
+	}
+	entries, err := records[evidence.Entry](tx, "SELECT body FROM log_entries WHERE "+where+" ORDER BY idx DESC LIMIT $1", args...)
+	slices.Reverse(entries)
+	return entries, err
+}
+
+// Entry returns the entry at an index, or the zero value.
+func (tx *Tx) Entry(index int64) (evidence.Entry, error) {
+	return first[evidence.Entry](tx, "SELECT body FROM log_entries WHERE idx = $1", index)
+}
+
+// VerifyLog checks every entry and attachment against the signed checkpoint.
+func (tx *Tx) VerifyLog() (evidence.Checkpoint, error) {
+	checkpoint, err := tx.checkpoint()
+	if err != nil {
+		return checkpoint, err
+	}
+	verifier := evidence.NewVerifier(checkpoint)
+	err = tx.eachRow("SELECT idx, unit, run, body FROM log_entries ORDER BY idx", nil, func(rows *sql.Rows) error {
+		var row evidence.Entry
+		var body []byte
+		if err := rows.Scan(&row.Index, &row.Unit, &row.Run, &body); err != nil {
+			return err
+		}
+		entry, err := verifier.Add(body)
+		if err != nil {
+			return err
+		}
+		return tx.verifyRow(row, entry, body)
+	})
+	if err == nil {
+		err = verifier.Finish()
+	}
+	if err != nil {
+		return checkpoint, err
+	}
+	return tx.checkTree()
+}
+
+// verifyRow checks what is kept beside an entry. The stored leaf hash proves
+// nothing by itself, but it tells which entry was edited.
+func (tx *Tx) verifyRow(row, entry evidence.Entry, body []byte) error {
+	stored, err := tx.readHashes([]int64{tlog.StoredHashIndex(0, entry.Index)})
+	if err != nil {
+		return err
+	}
+	if stored[0] != tlog.RecordHash(body) || row.Index != entry.Index || row.Unit != entry.Unit || row.Run != entry.Run {
+		return evidence.Tampered("Entry %d was edited.", entry.Index)
+	}
+	for _, attachment := range entry.Attachments {
+		if _, err := tx.Attachment(attachment.Digest); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Attach keeps a document that an entry will name.
+func (tx *Tx) Attach(name string, data []byte) (evidence.Attachment, error) {
+	digest := evidence.DigestOf(data)
+	return evidence.Attachment{Name: name, Digest: digest},
+		tx.exec("INSERT INTO attachments (digest, data) VALUES ($1, $2) ON CONFLICT DO NOTHING", digest, data)
+}
+
+// Attachment returns the document that has a digest.
+func (tx *Tx) Attachment(digest string) ([]byte, error) {
+	var data []byte
+	if err := tx.scanOne("SELECT data FROM attachments WHERE digest = $1", []any{digest}, &data); err != nil {
+		return nil, err
+	}
+	if evidence.DigestOf(data) != digest {
+		return nil, evidence.Tampered("The attachment %s was edited or removed.", digest)
+	}
+	return data, nil
+}

@@ -1,0 +1,75 @@
+-- +goose Up
+CREATE TABLE rules (
+    generation BIGINT PRIMARY KEY,
+    commit_id  TEXT NOT NULL,
+    digest     TEXT NOT NULL,
+    sealed     BLOB NOT NULL
+);
+
+CREATE TABLE units (
+    name   TEXT PRIMARY KEY,
+    record TEXT NOT NULL
+);
+
+CREATE TABLE holds (
+    unit   TEXT NOT NULL,
+    kind   TEXT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (unit, kind)
+);
+
+CREATE TABLE leases (
+    unit   TEXT PRIMARY KEY,
+    token  BIGINT NOT NULL,
+    holder TEXT NOT NULL
+);
+
+CREATE TABLE runs (
+    seq    INTEGER PRIMARY KEY,
+    id     TEXT NOT NULL UNIQUE,
+    unit   TEXT NOT NULL,
+    state  TEXT NOT NULL,
+    record TEXT NOT NULL
+);
+CREATE INDEX runs_by_unit ON runs (unit, seq);
+CREATE INDEX runs_by_state ON runs (state, unit);
+
+-- The signed statement itself is in the log entry.
+CREATE TABLE statements (
+    entry    BIGINT PRIMARY KEY,
+    unit     TEXT NOT NULL,
+    run      TEXT NOT NULL,
+    spent_by TEXT
+);
+CREATE INDEX statements_by_unit ON statements (unit, spent_by);
+
+CREATE TABLE attachments (
+    digest TEXT PRIMARY KEY,
+    data   BLOB NOT NULL
+);
+
+CREATE TABLE sealed_files (
+    run    TEXT NOT NULL,
+    name   TEXT NOT NULL,
+    sealed BLOB NOT NULL,
+    PRIMARY KEY (run, name)
+);
+
+CREATE TABLE log_entries (
+    idx  INTEGER PRIMARY KEY,
+    unit TEXT NOT NULL,
+    run  TEXT NOT NULL,
+    body TEXT NOT NULL
+);
+CREATE INDEX log_entries_by_unit ON log_entries (unit, idx);
+CREATE INDEX log_entries_by_run ON log_entries (run, idx);
+
+CREATE TABLE log_hashes (
+    idx  INTEGER PRIMARY KEY,
+    hash BLOB NOT NULL
+);
+
+CREATE TABLE log_checkpoint (
+    id   INTEGER PRIMARY KEY CHECK (id = 1),
+    note TEXT NOT NULL
+);

@@ -1,0 +1,177 @@
+// Package store keeps rules, units, runs, approvals and the evidence log.
+//
+// A store is a directory, and serves one machine. A transaction that returns
+// nil is durable, with a checkpoint signed over all that it appended.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	_ "modernc.org/sqlite" // The database/sql driver.
+
+	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/keys"
+)
+
+const databaseFile = "pandu.db"
+
+// ErrAbsent says that no store has been made at a location.
+var ErrAbsent = errors.New("no store")
+
+// Store is an open store. It is safe for concurrent use, also by processes.
+type Store struct {
+	Dir  string
+	Keys *keys.Keyring
+	db   *sql.DB
+}
+
+// Open opens the store at location, or returns ErrAbsent.
+func Open(ctx context.Context, location string) (*Store, error) { return open(ctx, location, false) }
+
+// Create is Open, but makes the store if there is none.
+func Create(ctx context.Context, location string) (*Store, error) { return open(ctx, location, true) }
+
+func open(ctx context.Context, dir string, create bool) (*Store, error) {
+	if strings.Contains(dir, "://") {
+		return nil, diag.New("bad-store", "This version of pandu keeps its store in a directory, not at a URL.", "Name a directory with --store.")
+	}
+	file := filepath.Join(dir, databaseFile)
+	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) && !create {
+		return nil, ErrAbsent
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, diag.At(dir, 0, "bad-store", fmt.Sprintf("The store cannot be made: %v.", err), "Name a directory that you can write to with --store.")
+	}
+	source := url.URL{
+		Scheme: "file", OmitHost: true, Path: filepath.ToSlash(file),
+		RawQuery: "_txlock=immediate&_pragma=busy_timeout(120000)&_pragma=synchronous(full)&_pragma=secure_delete(fast)",
+	}
+	db, err := sql.Open("sqlite", source.String())
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{Dir: dir, db: db}
+	if err := s.prepare(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return s, nil
+}
+
+// Close closes the store.
+func (s *Store) Close() error { return s.db.Close() }
+
+// StateDir is where a unit without a backend keeps its state.
+func (s *Store) StateDir(stateID string) string { return filepath.Join(s.Dir, "state", stateID) }
+
+// Tx is one transaction.
+type Tx struct {
+	ctx  context.Context //nolint:containedctx // A transaction lives within one call.
+	sql  *sql.Tx
+	keys *keys.Keyring
+	// logSize is the log's size once the transaction has appended, else 0.
+	logSize int64
+}
+
+// Update runs fn as the only writer.
+func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
+	return s.transact(ctx, nil, fn)
+}
+
+// View runs fn on a snapshot.
+func (s *Store) View(ctx context.Context, fn func(*Tx) error) error {
+	return s.transact(ctx, &sql.TxOptions{ReadOnly: true}, fn)
+}
+
+// Get is View for a function with one result.
+func Get[T any](ctx context.Context, s *Store, fn func(*Tx) (T, error)) (result T, err error) {
+	err = s.View(ctx, func(tx *Tx) error {
+		result, err = fn(tx)
+		return err
+	})
+	return result, err
+}
+
+func (s *Store) transact(ctx context.Context, options *sql.TxOptions, fn func(*Tx) error) error {
+	sqlTx, err := s.db.BeginTx(ctx, options)
+	if err != nil {
+		return fmt.Errorf("store: %w", err)
+	}
+	defer sqlTx.Rollback() //nolint:errcheck // After a commit there is nothing to undo.
+	tx := &Tx{ctx: ctx, sql: sqlTx, keys: s.Keys}
+	if err := fn(tx); err != nil {
+		return err
+	}
+	if err := tx.signCheckpoint(); err != nil {
+		return err
+	}
+	return sqlTx.Commit()
+}
+
+func (tx *Tx) exec(query string, args ...any) error {
+	_, err := tx.sql.ExecContext(tx.ctx, query, args...)
+	return err
+}
+
+// scanOne reads one row into targets, and leaves them alone if there is none.
+func (tx *Tx) scanOne(query string, args []any, targets ...any) error {
+	err := tx.sql.QueryRowContext(tx.ctx, query, args...).Scan(targets...)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil
+	}
+	return err
+}
+
+func (tx *Tx) eachRow(query string, args []any, visit func(*sql.Rows) error) error {
+	rows, err := tx.sql.QueryContext(tx.ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := visit(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// records decodes the one JSON column that a query selects.
+func records[T any](tx *Tx, query string, args ...any) ([]T, error) {
+	var found []T
+	err := tx.eachRow(query, args, func(rows *sql.Rows) error {
+		var text sql.RawBytes
+		if err := rows.Scan(&text); err != nil {
+			return err
+		}
+		found = append(found, *new(T))
+		return json.Unmarshal(text, &found[len(found)-1])
+	})
+	return found, err
+}
+
+// first is records for at most one row. With none it returns the zero value.
+func first[T any](tx *Tx, query string, args ...any) (record T, err error) {
+	found, err := records[T](tx, query, args...)
+	if len(found) > 0 {
+		record = found[0]
+	}
+	return record, err
+}
+
+// put runs a query whose last argument is record, as JSON.
+func put[T any](tx *Tx, record T, query string, args ...any) error {
+	text, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	return tx.exec(query, append(args, string(text))...)
+}
