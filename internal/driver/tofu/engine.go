@@ -1,0 +1,104 @@
+package tofu
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/diag"
+)
+
+// engine is OpenTofu or Terraform.
+type engine struct {
+	name    string
+	program string
+	install string
+	// path is set once the program is found.
+	path string
+}
+
+// engines is in order of preference.
+var engines = []engine{
+	{name: config.EngineOpenTofu, program: "tofu", install: "https://opentofu.org/docs/intro/install/"},
+	{name: config.EngineTerraform, program: "terraform", install: "https://developer.hashicorp.com/terraform/install"},
+}
+
+// findEngine looks on PATH for the named engine, or for any if name is empty.
+func findEngine(name string) (engine, error) {
+	var programs, advice []string
+	for _, candidate := range engines {
+		if name != "" && name != candidate.name {
+			continue
+		}
+		var err error
+		if candidate.path, err = exec.LookPath(candidate.program); err == nil {
+			return candidate, nil
+		}
+		programs = append(programs, candidate.program)
+		advice = append(advice, fmt.Sprintf("%s (%s)", candidate.program, candidate.install))
+	}
+	return engine{}, diag.New("engine-missing", "There is no "+strings.Join(programs, " or ")+" on PATH.", "Install "+strings.Join(advice, " or ")+".")
+}
+
+func (e engine) checkVersion(unit config.Unit, found string) error {
+	if wanted := strings.TrimPrefix(unit.Tofu.Version, "v"); wanted != "" && wanted != found {
+		return diag.At(config.FileName, 0, "engine-version",
+			fmt.Sprintf("Unit %s needs %s %s, but %s is %s.", unit.Name, e.program, wanted, e.path, found),
+			fmt.Sprintf("Put %s %s first on PATH (%s), or change the unit's tofu.version.", e.program, wanted, e.install))
+	}
+	return nil
+}
+
+// These would silently change what is planned or where, write secrets to a log,
+// or point the Git that fetches modules at the user's own repository.
+var (
+	withheldPrefixes = []string{"TF_CLI_ARGS", "TF_LOG", "PANDU_"}
+	withheldNames    = []string{
+		"TF_WORKSPACE", "TF_DATA_DIR", "TF_PLUGIN_CACHE_DIR", "TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "TF_REATTACH_PROVIDERS",
+		"GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_NAMESPACE", "GIT_OBJECT_DIRECTORY",
+		"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_SHALLOW_FILE", "GIT_GRAFT_FILE", "PWD",
+	}
+)
+
+// environment is the variables of a process.
+type environment map[string]string
+
+// engineEnvironment is the user's environment, less what is withheld, with the
+// unit's own variables on top.
+func engineEnvironment(unitEnv map[string]string) environment {
+	env := environment{"CHECKPOINT_DISABLE": "1"}
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+		if name != "" && !slices.Contains(withheldNames, name) && !slices.ContainsFunc(withheldPrefixes, hasPrefix) {
+			env[name] = value
+		}
+	}
+	maps.Copy(env, unitEnv)
+	delete(env, "TF_DATA_DIR")
+	env["TF_IN_AUTOMATION"], env["TF_INPUT"] = "1", "0"
+	env["GIT_TERMINAL_PROMPT"] = cmp.Or(env["GIT_TERMINAL_PROMPT"], "0")
+	return env
+}
+
+// with returns a copy in which name is set, or unset if value is empty.
+func (env environment) with(name, value string) environment {
+	changed := maps.Clone(env)
+	if changed[name] = value; value == "" {
+		delete(changed, name)
+	}
+	return changed
+}
+
+func (env environment) list() []string {
+	entries := make([]string, 0, len(env))
+	for name, value := range env {
+		entries = append(entries, name+"="+value)
+	}
+	return entries
+}

@@ -1,0 +1,287 @@
+package tofu
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+
+	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/driver"
+	"github.com/pandu-ops/pandu/internal/driver/tofu/planjson"
+	"github.com/pandu-ops/pandu/internal/driver/tofu/tfconfig"
+	"github.com/pandu-ops/pandu/internal/plan"
+)
+
+// Plan checks what would run, and then runs fmt, init, validate, plan and show.
+func (d *Driver) Plan(ctx context.Context, req driver.Request) (driver.Proposal, error) {
+	s, err := d.newSession(req)
+	if err != nil {
+		return nil, err
+	}
+	proposal, err := s.propose(ctx)
+	if err != nil && req.Unit.Tofu.Version != "" {
+		// The wrong engine would explain any other failure.
+		if out, versionErr := s.run(ctx, s.env, "version", "-json"); versionErr == nil {
+			err = cmp.Or(s.engine.checkVersion(req.Unit, engineVersion(out)), err)
+		}
+	}
+	return proposal, err
+}
+
+func (s *session) propose(ctx context.Context) (driver.Proposal, error) {
+	if held := s.checkLocalModules(); len(held) > 0 {
+		return heldProposal(held), nil
+	}
+	if err := s.prepare(ctx); err != nil {
+		return nil, err
+	}
+	s.Progress("initialising")
+	if err := alongside(ctx, s.checkFormat, s.initialise); err != nil {
+		return nil, err
+	}
+
+	modules, err := s.readModuleTree()
+	if err != nil {
+		return nil, err
+	}
+	providers := parseLock(readLock(s.dir))
+	held, err := s.checkInstalled(modules, providers)
+	if err != nil {
+		return nil, err
+	}
+	if len(held) > 0 {
+		return heldProposal(held), nil
+	}
+	var resolution driver.Resolution
+	if resolution.Target, err = s.resolveTarget(); err != nil {
+		return nil, err
+	}
+	if resolution.Versions, err = modules.digests(s.Root); err != nil {
+		return nil, err
+	}
+	for _, provider := range providers {
+		resolution.Versions["provider."+provider.Source] = provider.Version
+	}
+
+	planned, version, err := s.makePlan(ctx, modules)
+	if err != nil {
+		return nil, err
+	}
+	resolution.Versions[s.engine.name] = version
+	resolution.Existing = planned.HasPriorState
+	return &proposal{session: s, plan: planned, resolution: resolution}, nil
+}
+
+// alongside overlaps a check with the work that it guards. The work is harmless
+// on input that fails the check, so only the order of their errors matters.
+func alongside(ctx context.Context, check, work func(context.Context) error) error {
+	workCtx, stopWork := context.WithCancel(ctx)
+	defer stopWork()
+	checked := make(chan error, 1)
+	go func() {
+		err := check(ctx)
+		if err != nil {
+			stopWork()
+		}
+		checked <- err
+	}()
+	workErr := work(workCtx)
+	return cmp.Or(<-checked, workErr)
+}
+
+func (s *session) checkLocalModules() []plan.Concern {
+	allowed := allowList(s.Unit.Tofu.Allow)
+	var held []plan.Concern
+	for _, module := range s.root.Calls().Local {
+		held = append(held, allowed.check(module, "")...)
+	}
+	// An engine prefers a provider in this directory to the real one of its name.
+	if vendored := path.Join(s.Unit.Path, "terraform.d", "plugins"); allowed.limitsProviders() && exists(os.DirFS(s.Root), vendored) {
+		concern := heldBack("provider-in-checkout", vendored, tfconfig.Pos{File: vendored}, "A provider in the commit could pass for one that tofu.allow lists.", "")
+		concern.Fix = "Remove the directory, and install providers from a registry or a mirror."
+		held = append(held, concern)
+	}
+	return held
+}
+
+// checkInstalled covers what init downloaded and prePlan wrote. Init runs no provider.
+func (s *session) checkInstalled(modules *moduleTree, providers []lockedProvider) ([]plan.Concern, error) {
+	allowed := allowList(s.Unit.Tofu.Allow)
+	var held []plan.Concern
+	for _, key := range slices.Sorted(maps.Keys(modules.modules)) {
+		// What pandu cannot parse, it cannot vouch for.
+		if err := modules.modules[key].Err(); err != nil {
+			return nil, s.scrubAll(err)
+		}
+		for _, concern := range allowed.check(modules.modules[key], addressPrefix(key)) {
+			if _, downloaded := modules.download(concern.File); downloaded {
+				concern.File, concern.Line = modules.locate(strings.TrimSuffix(addressPrefix(key), "."))
+			}
+			held = append(held, concern)
+		}
+	}
+	if len(held) > 0 {
+		return held, nil
+	}
+	// The state may need a provider that no module names any more.
+	for _, provider := range providers {
+		if !allowed.allowsProvider(provider.Source) {
+			held = append(held, providerHeldBack(provider.Source, tfconfig.Pos{File: s.Unit.Path}))
+		}
+	}
+	return held, nil
+}
+
+// prepare makes the private copy ready for init.
+func (s *session) prepare(ctx context.Context) error {
+	if err := s.clearLeftovers(); err != nil {
+		return fmt.Errorf("prepare the private copy: %w", err)
+	}
+	if len(s.Unit.PrePlan) > 0 {
+		if err := s.runPrePlan(ctx); err != nil {
+			return err
+		}
+		s.readConfiguration()
+	}
+	_, escapes := unitReads(s.root, s.Unit)
+	if err := cmp.Or(escapes, s.scrubAll(s.root.Err()), s.requireNamedFiles(), s.refuseStrayState()); err != nil {
+		return err
+	}
+	if s.inStore {
+		return s.redirectState()
+	}
+	return nil
+}
+
+func (s *session) runPrePlan(ctx context.Context) error {
+	s.Progress("running prePlan")
+	out, err := process{argv: s.Unit.PrePlan, dir: s.dir, env: s.env, interruptGroup: true}.run(ctx)
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return fmt.Errorf("prePlan: %w", err)
+	}
+	scrub := s.scrubber(plan.NewRedactor())
+	return diag.At(config.FileName, 0, "pre-plan-failed",
+		strings.TrimSpace(fmt.Sprintf("The prePlan command of %s failed: %s\n%s", s.Unit.Name, scrub(err.Error()), lastLines(scrub(string(out.combined()))))),
+		"It runs in the unit's directory of a private copy. "+readsAdvice)
+}
+
+func (s *session) requireNamedFiles() error {
+	for _, name := range slices.Concat(s.Unit.Tofu.VarFiles, backendFiles(s.Unit)) {
+		if _, err := os.Stat(filepath.Join(s.dir, name)); errors.Is(err, fs.ErrNotExist) {
+			return diag.At(config.FileName, 0, "file-missing",
+				fmt.Sprintf("Unit %s names %s, but the commit has no %s.", s.Unit.Name, name, path.Join(s.Unit.Path, name)),
+				"Commit the file (is it ignored by Git?), or correct its name, which starts from the unit's directory.")
+		}
+	}
+	return nil
+}
+
+func (s *session) checkFormat(ctx context.Context) error {
+	out, err := s.process(s.env, "fmt", "-no-color", "-check", "-list=true").run(ctx)
+	const unformatted = 3
+	if err == nil {
+		return nil
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != unformatted {
+		return s.explain("fmt", out, err, s.scrubber(plan.NewRedactor()))
+	}
+	var errs []error
+	for line := range strings.Lines(string(out.stdout)) {
+		name := strings.TrimSpace(line)
+		if text, err := os.ReadFile(filepath.Join(s.dir, name)); err == nil {
+			errs = append(errs, diag.At(path.Join(s.Unit.Path, name), firstUnformattedLine(text), "not-formatted", "The file is not in canonical format.",
+				fmt.Sprintf("Run `%s fmt %s`, and commit the result.", s.engine.program, shellWord(s.Unit.Path))))
+		}
+	}
+	return cmp.Or(errors.Join(errs...), s.explain("fmt", out, err, s.scrubber(plan.NewRedactor())))
+}
+
+// firstUnformattedLine is 0 where an engine would change more than spacing.
+func firstUnformattedLine(text []byte) int {
+	formatted := bytes.Split(hclwrite.Format(text), []byte("\n"))
+	for index, line := range bytes.Split(text, []byte("\n")) {
+		if index >= len(formatted) || !bytes.Equal(line, formatted[index]) {
+			return index + 1
+		}
+	}
+	return 0
+}
+
+// makePlan writes the plan file, and returns what is in it and the engine's version.
+func (s *session) makePlan(ctx context.Context, modules *moduleTree) (*plan.Plan, string, error) {
+	s.Progress("planning")
+	validate := func(ctx context.Context) error {
+		_, err := s.run(ctx, s.env, slices.Concat([]string{"validate", "-json"}, s.earlyVarFiles())...)
+		return err
+	}
+	var shown []byte
+	err := alongside(ctx, validate, func(ctx context.Context) (err error) {
+		// Without the lock, a plan cannot make an apply fail. A plan of a state that
+		// then moves on is one that the engine refuses to apply.
+		args := append([]string{"plan", "-json", "-input=false", "-lock=false", "-out=" + planFile}, s.varFiles()...)
+		if s.Destroy {
+			args = append(args, "-destroy")
+		}
+		if _, err = s.run(ctx, s.env, args...); err == nil {
+			shown, err = s.run(ctx, s.env, slices.Concat([]string{"show", "-json", "-no-color"}, s.earlyVarFiles(), []string{planFile})...)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, "", err
+	}
+	shown = fromFirstObject(shown)
+	version := engineVersion(shown)
+	if err := s.engine.checkVersion(s.Unit, version); err != nil {
+		return nil, "", err
+	}
+	planned, err := planjson.ReadWith(bytes.NewReader(shown), s.Unit.Path, planjson.Options{
+		Secrets: s.secrets, Locate: modules.locate, DestroyProvisioners: modules.hasDestroyProvisioner,
+	})
+	return planned, version, err
+}
+
+// fromFirstObject skips the warnings about its CLI configuration that an engine
+// may print ahead of JSON.
+func fromFirstObject(out []byte) []byte {
+	if start := bytes.Index(out, []byte("\n{")); start >= 0 && !bytes.HasPrefix(out, []byte("{")) {
+		return out[start+1:]
+	}
+	return out
+}
+
+// engineVersion reads no further into a plan, or the output of "version -json", than it must.
+func engineVersion(document []byte) string {
+	decoder := json.NewDecoder(bytes.NewReader(fromFirstObject(document)))
+	if _, err := decoder.Token(); err != nil {
+		return ""
+	}
+	for decoder.More() {
+		key, err := decoder.Token()
+		var value json.RawMessage
+		if err != nil || decoder.Decode(&value) != nil {
+			break
+		}
+		if key == "terraform_version" {
+			return strings.Trim(string(value), `"`)
+		}
+	}
+	return ""
+}

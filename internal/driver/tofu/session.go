@@ -1,0 +1,123 @@
+package tofu
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pandu-ops/pandu/internal/driver"
+	"github.com/pandu-ops/pandu/internal/driver/tofu/tfconfig"
+	"github.com/pandu-ops/pandu/internal/plan"
+)
+
+const (
+	dataDir = ".terraform"
+	// planFile is named from the unit's directory.
+	planFile = dataDir + "/pandu/plan"
+)
+
+// session is one unit in one private copy, from its checks to its apply.
+type session struct {
+	driver.Request
+	engine engine
+	// dir is the unit's directory in the private copy.
+	dir       string
+	env       environment
+	workspace string
+
+	parser  *tfconfig.Parser
+	loader  *tfconfig.Loader
+	root    *tfconfig.Root
+	backend tfconfig.Backend
+	inStore bool
+
+	secrets []string
+}
+
+func (d *Driver) newSession(req driver.Request) (*session, error) {
+	found, err := findEngine(req.Unit.Tofu.Engine)
+	if err != nil {
+		return nil, err
+	}
+	for _, dir := range []*string{&req.Root, &req.WorkTree, &req.StateDir, &req.CacheDir} {
+		if *dir != "" {
+			if *dir, err = filepath.Abs(*dir); err != nil {
+				return nil, err
+			}
+		}
+	}
+	s := &session{
+		Request:   req,
+		engine:    found,
+		dir:       filepath.Join(req.Root, filepath.FromSlash(req.Unit.Path)),
+		env:       engineEnvironment(req.Unit.Env),
+		workspace: workspace(req.Unit),
+		parser:    &d.parser,
+	}
+	// A cache of its own overrides one in the user's CLI configuration, which
+	// concurrent inits would corrupt.
+	s.env["TF_PLUGIN_CACHE_DIR"] = filepath.Join(s.dir, dataDir, "pandu", "plugins")
+	delete(s.env, "TF_WORKSPACE")
+	if s.workspace != defaultWorkspace {
+		s.env["TF_WORKSPACE"] = s.workspace
+	}
+	s.addSecrets(secretsAmong(s.env))
+	s.readConfiguration()
+	return s, nil
+}
+
+// readConfiguration looks afresh at the private copy.
+func (s *session) readConfiguration() {
+	s.loader = s.parser.Loader(os.DirFS(s.Root), dialect(s.engine.name))
+	s.root = s.loader.Root(s.Unit.Path, inputs(s.Unit, s.env))
+	s.backend = s.root.Backend(true)
+	s.inStore = keptInStore(s.backend, s.workspace)
+	s.addSecrets(s.root.SensitiveValues())
+	s.addSecrets(secretsAmong(s.backend.Settings))
+}
+
+// clearLeftovers removes what an engine once left in the directory and someone
+// committed: it could stand in for a provider, a module or a salvaged state.
+func (s *session) clearLeftovers() error {
+	return errors.Join(
+		os.RemoveAll(filepath.Join(s.dir, dataDir)),
+		os.RemoveAll(filepath.Join(s.dir, erroredState)),
+		os.MkdirAll(s.env["TF_PLUGIN_CACHE_DIR"], 0o700),
+	)
+}
+
+func (s *session) addSecrets(secrets []string) {
+	s.secrets = append(s.secrets, slices.DeleteFunc(secrets, func(secret string) bool { return secret == "" })...)
+}
+
+// scrubber returns a function that takes secrets and the private copy's path out of text.
+func (s *session) scrubber(redactor *plan.Redactor) func(string) string {
+	for _, secret := range s.secrets {
+		redactor.Add(secret)
+	}
+	var pairs []string
+	resolved, _ := filepath.EvalSymlinks(s.Root) // An engine may report either spelling.
+	for _, root := range []string{resolved, s.Root} {
+		if root != "" {
+			pairs = append(pairs, root+string(filepath.Separator), "", root, ".")
+		}
+	}
+	paths := strings.NewReplacer(pairs...)
+	return func(text string) string { return paths.Replace(redactor.String(text)) }
+}
+
+func (s *session) process(env environment, args ...string) process {
+	return process{argv: append([]string{s.engine.path}, args...), dir: s.dir, env: env}
+}
+
+// run returns the standard output of an engine's command, or its diagnostics.
+func (s *session) run(ctx context.Context, env environment, args ...string) ([]byte, error) {
+	out, err := s.process(env, args...).run(ctx)
+	if err != nil {
+		return nil, s.explain(args[0], out, err, s.scrubber(plan.NewRedactor()))
+	}
+	return out.stdout, nil
+}
