@@ -13,12 +13,15 @@ import (
 	"github.com/pandu-ops/pandu/internal/plan/jsonscan"
 )
 
-// The codes of the diagnostics for input that is something other than a plan.
-// Any other code is for a plan that is broken.
+// The codes of the diagnostics for input that is something other than a plan's
+// JSON. Any other code is for a plan that is broken, or in the wrong form.
 const (
 	CodeNotAPlan = "not-a-plan"
 	CodeBinary   = "binary-plan"
 )
+
+// codeWrongForm is for what came from a plan, and so must not be passed over.
+const codeWrongForm = "wrong-form"
 
 const makePlan = "Run `tofu plan -out=tfplan && tofu show -json tfplan > plan.json` (or the same with terraform), and review plan.json."
 
@@ -51,7 +54,7 @@ func refuseOtherText(name string, head []byte) error {
 	has := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return bytes.Contains(text, []byte(phrase)) })
 	}
-	cause, fix := "This is not the JSON of a plan.", makePlan
+	code, cause, fix := codeWrongForm, "", makePlan
 	switch {
 	case IsBinary(head):
 		return diag.At(name, 0, CodeBinary, "This is a binary plan, which only its engine can read.",
@@ -63,14 +66,18 @@ func refuseOtherText(name string, head []byte) error {
 		fix = "Set `terraform_wrapper: false` or `tofu_wrapper: false` on that action, and run `tofu show -json tfplan` again."
 	case bytes.HasPrefix(text, []byte("\x1f\x8b")):
 		cause, fix = "This file is compressed.", "Run `gzip -dc FILE | pandu review -`."
-	case has(`{"format_version"`):
+	case text[0] == '[' && has(`"format_version"`) && bytes.HasPrefix(bytes.TrimLeft(text[1:], " \t\r\n"), []byte("{")):
+		cause, fix = "This is a JSON list, where one plan should be.", "Put each plan in a file of its own, and name them all."
+	case has(`"format_version"`):
 		cause, fix = "Other text comes before the plan's JSON.", "Keep only the standard output of `tofu show -json tfplan`."
 	case has("will perform the following actions", "Refreshing state", "No changes.", "execution plan", " to add, ", " will be created", "Changes to Outputs"):
 		cause = "This is a plan as text for people, which leaves out what a verdict needs."
 	case has(`resource "`, `module "`, "terraform {"):
-		cause = "This is configuration, not a plan."
+		code, cause = CodeNotAPlan, "This is configuration, not a plan."
+	default:
+		code, cause = CodeNotAPlan, "This is not the JSON of a plan."
 	}
-	return diag.At(name, line, CodeNotAPlan, cause, fix)
+	return diag.At(name, line, code, cause, fix)
 }
 
 func (d *document) has(keys ...string) bool {
@@ -91,7 +98,7 @@ func (d *document) check(name string) error {
 	case empty:
 		return diag.At(name, 1, "empty", "The input is empty. The command that should have written it may have failed.", makePlan)
 	case !isPlan && d.has("@level", "@message"):
-		return notAPlan("This is the log that `plan -json` streams, which has no attribute values.")
+		return diag.At(name, 1, codeWrongForm, "This is the log that `plan -json` streams, which has no attribute values.", makePlan)
 	case !isPlan && d.has("lineage", "serial"):
 		return notAPlan("This is a state file, not a plan.")
 	case d.in.Err() != nil:

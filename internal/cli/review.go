@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/plan"
+	"github.com/pandu-ops/pandu/internal/policy"
+	"github.com/pandu-ops/pandu/internal/report"
+)
+
+var reviewFormats = []string{formatText, formatJSON, formatMarkdown, formatSARIF}
+
+func newReviewCmd(a *app) *cobra.Command {
+	var nonProduction bool
+	cmd := &cobra.Command{
+		Use:   "review PATH...",
+		Short: "Judge OpenTofu or Terraform plans",
+		Long: `Judge OpenTofu or Terraform plans, with no repository, store or configuration.
+
+A PATH is the output of "show -json", a binary plan in its initialised directory,
+a directory of plans, or - for standard input. Plans count as production unless
+you say otherwise.
+
+Exit codes: 0 auto; 1 an error; 2 approval needed; 3 blocked.`,
+		Example: `  tofu plan -out=tfplan && pandu review tfplan
+  terraform show -json tfplan | pandu review -
+  pandu review --non-production plans/
+  pandu review --format markdown plan.json > comment.md
+  pandu review --format json plan.json | jq -r .decision`,
+		Annotations: map[string]string{annotationOwnFormats: "true"},
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if err := a.allowFormats(reviewFormats...); err != nil {
+				return err
+			}
+			if len(paths) == 0 {
+				return diag.New("usage", "There is no plan to review.", "Run `pandu review PLAN`, or `tofu show -json tfplan | pandu review -`.")
+			}
+			return a.review(cmd.Context(), paths, config.Unit{UnitEntry: config.UnitEntry{Kind: config.KindTofu}, Production: !nonProduction})
+		},
+	}
+	cmd.Flags().BoolVar(&nonProduction, "non-production", false, "judge as outside production, where less needs approval")
+	// This shadows the global flag, to say that there are more formats here.
+	cmd.Flags().StringVar(&a.format, "format", formatText, "text, json, markdown or sarif")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(reviewFormats, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+// review judges every plan that it can read: one bad file hides no other's findings.
+func (a *app) review(ctx context.Context, paths []string, unit config.Unit) error {
+	var review report.Review
+	for input, err := range a.readPlans(ctx, paths) {
+		if ctx.Err() != nil {
+			return diag.New("interrupted", "The review was interrupted.", "")
+		}
+		if err != nil {
+			a.fail(err)
+			review.Errors = append(review.Errors, diag.All(err)...)
+			continue
+		}
+		verdict := policy.Judge(policy.Input{Plan: input.plan, Unit: unit, Now: time.Now()})
+		digests := plan.Digests{Plan: input.plan.Digest(nil), Verdict: verdict.Digest()}
+		review.Plans = append(review.Plans, report.Reviewed{Path: input.name, Judged: report.Judged{Plan: input.plan, Verdict: verdict, Digests: digests}})
+		a.raise(exitForDecision(verdict.Decision))
+	}
+	if len(review.Plans) == 0 {
+		return nil
+	}
+	if err := a.writeReview(review); err != nil {
+		return fmt.Errorf("write the review: %w", err)
+	}
+	return nil
+}
+
+func (a *app) writeReview(review report.Review) error {
+	switch a.format {
+	case formatMarkdown:
+		return review.WriteMarkdown(a.stdout)
+	case formatSARIF:
+		return review.WriteSARIF(a.stdout, version())
+	default:
+		return show(a, review.JSON(), review.WriteText)
+	}
+}

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/report"
+)
+
+// Run executes one command line and returns its exit code.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := newRootCmd(a)
+	root.SetArgs(args)
+	if err := root.ExecuteContext(ctx); err != nil {
+		a.fail(err)
+	}
+	return int(a.exit)
+}
+
+// fail reports an error on standard error, and raises the exit code to match.
+func (a *app) fail(err error) {
+	for _, d := range diag.All(err) {
+		fmt.Fprintln(a.stderr, report.Diagnostic(d, styleFor(a.stderr)))
+	}
+	a.raise(exitForError(err))
+}
+
+func newRootCmd(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "pandu",
+		Short: "Make every infrastructure change safe and provable",
+		Long: `pandu gives every infrastructure change one path:
+
+  commit → plan → verdict → approval bound to that plan → apply → evidence
+
+Exit codes: 0 done, or free to go ahead; 1 an error; 2 not yet (approval needed,
+stale or waiting); 3 refused.`,
+		Example: `  tofu show -json tfplan | pandu review -   # judge one plan, with no set-up
+  pandu init                                # start in an existing repository`,
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return diag.New("usage", err.Error(), fmt.Sprintf("Run `%s --help`.", cmd.CommandPath()))
+	})
+
+	flags := root.PersistentFlags()
+	flags.StringVarP(&a.dir, "directory", "C", ".", "run as if started in `DIR`")
+	flags.StringVar(&a.store, "store", "", "the store's `DIR` (default $PANDU_STORE, or inside the Git directory)")
+	flags.StringVar(&a.format, "format", formatText, "text or json")
+	_ = root.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{formatText, formatJSON}, cobra.ShellCompDirectiveNoFileComp))
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if info, err := os.Stat(a.dir); err != nil || !info.IsDir() {
+			return diag.New("usage", fmt.Sprintf("%s is not a directory.", a.dir), "Check the value of -C.")
+		}
+		if cmd.Annotations[annotationOwnFormats] != "" {
+			return nil
+		}
+		return a.allowFormats(formatText, formatJSON)
+	}
+
+	addGroup(root, "Without any set-up:", newReviewCmd(a))
+	root.AddCommand(newVersionCmd(a))
+	return root
+}
+
+// annotationOwnFormats marks a command that checks --format itself.
+const annotationOwnFormats = "own-formats"
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}

@@ -1,0 +1,142 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/plan"
+	"github.com/pandu-ops/pandu/internal/policy"
+)
+
+// markdownLimit keeps a report within a GitHub comment's 65,536 characters,
+// with room for the summaries and notes that are never left out.
+const markdownLimit = 60_000
+
+// markdown is a document that counts what it has no room for.
+type markdown struct {
+	strings.Builder
+	omitted int
+}
+
+// WriteMarkdown writes a report that fits a pull request's comment.
+func (j Judged) WriteMarkdown(w io.Writer) error {
+	return Review{Plans: []Reviewed{{Judged: j}}}.WriteMarkdown(w)
+}
+
+// WriteMarkdown writes a report that fits a pull request's comment. Where space
+// runs out, the findings of every plan go before any diff.
+func (r Review) WriteMarkdown(w io.Writer) error {
+	var m markdown
+	plans := r.byDanger()
+	if !r.single() {
+		fmt.Fprintf(&m, "## %s\n\n", strings.TrimSuffix(r.headline(), "."))
+	}
+	for _, d := range r.Errors {
+		m.add(fmt.Sprintf("**Not judged:** %s %s\n\n", codeSpan(diag.Location(d.File, d.Line)), prose(d.Cause)))
+	}
+	for _, p := range plans {
+		decision, consequence := p.headline()
+		if !r.single() {
+			decision = codeSpan(p.Path) + " " + decision
+		}
+		m.add(fmt.Sprintf("### %s: %s\n\nPlan: %s\n\n", decision, prose(strings.TrimSuffix(consequence, ".")), p.tally()))
+		for _, group := range p.alike() {
+			m.add(markdownFindings(group))
+		}
+	}
+	for _, p := range plans {
+		for _, section := range p.sections() {
+			if !r.single() {
+				section.title += " in " + prose(p.Path)
+			}
+			m.addDiff(section)
+		}
+	}
+	if m.omitted > 0 {
+		fmt.Fprintf(&m, "**This report is cut short to fit a comment: %s left out.** The text format has them all.\n\n", quantity(m.omitted, "item"))
+	}
+	if r.single() {
+		fmt.Fprintf(&m, "Plan digest: %s\n", codeSpan(r.Plans[0].Digests.Plan))
+	}
+	_, err := io.WriteString(w, m.String())
+	return err
+}
+
+func (m *markdown) add(text string) {
+	if m.Len()+len(text) > markdownLimit {
+		m.omitted++
+		return
+	}
+	m.WriteString(text)
+}
+
+func markdownFindings(group []policy.Finding) string {
+	const mostPlaces = 20
+	var b strings.Builder
+	first := group[0]
+	fmt.Fprintf(&b, "- **%s** %s: %s\n", first.Effect, codeSpan(string(first.Class)), prose(first.Message))
+	for i, f := range group {
+		if i == mostPlaces {
+			fmt.Fprintf(&b, "  - and %d more\n", len(group)-i)
+			break
+		}
+		if where := strings.TrimSpace(f.Address + whereIn(f)); where != "" {
+			fmt.Fprintf(&b, "  - %s\n", codeSpan(where))
+		}
+	}
+	if first.Exception != "" {
+		fmt.Fprintf(&b, "  - Exception: %s\n", prose(first.Exception))
+	}
+	if first.Fix != "" {
+		fmt.Fprintf(&b, "  - Fix: %s\n", prose(first.Fix))
+	}
+	return b.String() + "\n"
+}
+
+func (m *markdown) addDiff(s section) {
+	const frame = 200
+	var diff strings.Builder
+	for _, c := range s.changes {
+		if text := markdownChange(c); m.Len()+frame+len(s.title)+diff.Len()+len(text) <= markdownLimit {
+			diff.WriteString(text)
+		} else {
+			m.omitted++
+		}
+	}
+	// Every line starts with a sign or an indent of four, so none can close the fence.
+	if diff.Len() > 0 {
+		fmt.Fprintf(m, "<details><summary>\n\n%s (%d)\n\n</summary>\n\n```diff\n%s```\n\n</details>\n\n", s.title, len(s.changes), diff.String())
+	}
+}
+
+// markdownChange puts the signs in the first column, where a diff is coloured by them.
+func markdownChange(c plan.Change) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s %s  # %s\n", signOf(c.Action), Clean(c.Name()), Clean(intent(c)))
+	for _, line := range diffLines(c) {
+		fmt.Fprintf(&b, "%s     %s%s\n", line.sign, line.indent, Clean(line.text))
+	}
+	return b.String()
+}
+
+// A zero-width space after @ and # keeps a forge from notifying or linking anyone.
+var markdownEscapes = strings.NewReplacer(
+	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`,
+	"<", "&lt;", ">", "&gt;", "&", "&amp;", "@", "@&#8203;", "#", "#&#8203;", "://", ":&#8203;//", "www.", "www&#8203;.",
+)
+
+func prose(text string) string { return markdownEscapes.Replace(Clean(text)) }
+
+// codeSpan uses more backticks than the text has in a row.
+func codeSpan(text string) string {
+	text, fence := Clean(text), "`"
+	for strings.Contains(text, fence) {
+		fence += fence
+	}
+	if fence != "`" {
+		text = " " + text + " "
+	}
+	return fence + text + fence
+}
