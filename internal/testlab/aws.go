@@ -2,6 +2,7 @@ package testlab
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -21,11 +22,41 @@ func StartMoto(t testing.TB) Moto {
 	t.Helper()
 	port := strconv.Itoa(FreePort(t))
 	moto := Moto{URL: "http://127.0.0.1:" + port}
-	Serve(t, exec.Command(Tool(t, "moto_server"), "-H", "127.0.0.1", "-p", port), func() bool {
-		response, err := http.Get(moto.URL + "/moto-api/")
-		return err == nil && response.Body.Close() == nil
+	Serve(t, exec.CommandContext(t.Context(), Tool(t, "moto_server"), "-H", "127.0.0.1", "-p", port), func() bool {
+		_, err := moto.request(t, http.MethodGet, "moto-api/")
+		return err == nil
 	})
 	return moto
+}
+
+// S3 sends a request with no body for a bucket or "BUCKET/KEY", and returns the
+// answer. It fails the test unless the request succeeds.
+func (m Moto) S3(t testing.TB, method, path string) string {
+	t.Helper()
+	body, err := m.request(t, method, path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return body
+}
+
+func (m Moto) request(t testing.TB, method, path string) (string, error) {
+	request, err := http.NewRequestWithContext(t.Context(), method, m.URL+"/"+path, nil)
+	if err != nil {
+		return "", err
+	}
+	// Moto checks no signature, but takes the service from the header.
+	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=moto-key-id/20260101/us-east-1/s3/aws4_request, SignedHeaders=host, Signature=0")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if response.StatusCode >= http.StatusBadRequest {
+		return "", fmt.Errorf("%s %s: %s: %s", method, path, response.Status, body)
+	}
+	return string(body), err
 }
 
 // Env points AWS clients at the server, and keeps them from contacting anything
@@ -35,6 +66,8 @@ func (m Moto) Env() []string {
 		"AWS_ENDPOINT_URL=" + m.URL,
 		"AWS_ACCESS_KEY_ID=moto-key-id",
 		"AWS_SECRET_ACCESS_KEY=moto-secret-key",
+		"AWS_SESSION_TOKEN=",
+		"AWS_PROFILE=",
 		"AWS_REGION=us-east-1",
 		"AWS_CONFIG_FILE=" + os.DevNull,
 		"AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,

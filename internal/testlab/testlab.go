@@ -6,6 +6,7 @@
 package testlab
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,13 +20,30 @@ var startDir, _ = os.Getwd()
 // Root returns the repository's root.
 func Root(t testing.TB) string {
 	t.Helper()
+	root, err := findRoot()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return root
+}
+
+func findRoot() (string, error) {
 	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			return dir
+			return dir, nil
 		}
 	}
-	t.Fatalf("no go.mod in or above %s", startDir)
-	return ""
+	return "", fmt.Errorf("no go.mod in or above %s", startDir)
+}
+
+// PutToolsOnPath lets the code under test find what Tool finds. It is for
+// TestMain, since a parallel test cannot change the environment.
+func PutToolsOnPath() error {
+	root, err := findRoot()
+	if err != nil {
+		return err
+	}
+	return os.Setenv("PATH", os.Getenv("PATH")+string(os.PathListSeparator)+filepath.Join(root, ".tools", "bin"))
 }
 
 // Tool returns the path of a program, from PATH or else from .tools/bin.

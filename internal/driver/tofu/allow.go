@@ -2,6 +2,9 @@ package tofu
 
 import (
 	"fmt"
+	"maps"
+	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -61,4 +64,47 @@ func heldBack(rule, address string, pos tfconfig.Pos, message, item string) plan
 		Rule: rule, Class: plan.ClassExec, Floor: plan.Refused, Address: address, File: pos.File, Line: pos.Line, Message: message,
 		Fix: fmt.Sprintf("Remove it, or add %q to tofu.allow in pandu.yaml and have that change to the rules applied first.", item),
 	}
+}
+
+func (s *session) checkLocalModules() []plan.Concern {
+	allowed := allowList(s.Unit.Tofu.Allow)
+	var held []plan.Concern
+	for _, module := range s.root.Calls().Local {
+		held = append(held, allowed.check(module, "")...)
+	}
+	// An engine prefers a provider in this directory to the real one of its name.
+	if vendored := path.Join(s.Unit.Path, "terraform.d", "plugins"); allowed.limitsProviders() && exists(os.DirFS(s.Root), vendored) {
+		concern := heldBack("provider-in-checkout", vendored, tfconfig.Pos{File: vendored}, "A provider in the commit could pass for one that tofu.allow lists.", "")
+		concern.Fix = "Remove the directory, and install providers from a registry or a mirror."
+		held = append(held, concern)
+	}
+	return held
+}
+
+// checkInstalled covers what init downloaded. Init runs no provider.
+func (s *session) checkInstalled(modules *moduleTree, providers []lockedProvider) ([]plan.Concern, error) {
+	allowed := allowList(s.Unit.Tofu.Allow)
+	var held []plan.Concern
+	for _, key := range slices.Sorted(maps.Keys(modules.modules)) {
+		// What pandu cannot parse, it cannot vouch for.
+		if err := modules.modules[key].Err(); err != nil {
+			return nil, s.scrubAll(err)
+		}
+		for _, concern := range allowed.check(modules.modules[key], addressPrefix(key)) {
+			if _, downloaded := modules.download(concern.File); downloaded {
+				concern.File, concern.Line = modules.locate(strings.TrimSuffix(addressPrefix(key), "."))
+			}
+			held = append(held, concern)
+		}
+	}
+	if len(held) > 0 {
+		return held, nil
+	}
+	// The state may need a provider that no module names any more.
+	for _, provider := range providers {
+		if !allowed.allowsProvider(provider.Source) {
+			held = append(held, providerHeldBack(provider.Source, tfconfig.Pos{File: s.Unit.Path}))
+		}
+	}
+	return held, nil
 }

@@ -46,6 +46,9 @@ func (s *session) explain(command string, out output, err error, scrub func(stri
 	var errs []error
 	seen := map[diag.Diagnostic]bool{}
 	for _, e := range reported {
+		if len(reported) > 1 && strings.HasSuffix(e.Summary, "described below.") {
+			continue // Terraform's preface to the real errors.
+		}
 		cause := strings.TrimSuffix(e.Summary+": "+strings.TrimSpace(e.Detail), ": ")
 		found := diag.Diagnostic{Code: code, File: s.Unit.Path, Cause: scrub(cause), Fix: s.adviceFor(cause)}
 		if name := scrub(e.Range.Filename); name != "" && !strings.HasPrefix(name, "<") && name != backendOverride {
@@ -100,7 +103,7 @@ var (
 	textHeading  = regexp.MustCompile(`(?m)^(Error|Warning): `)
 	textLocation = regexp.MustCompile(`(?m)^  on (.+?) line (\d+)`)
 	// wrappedLine is where an engine broke a sentence to fit a terminal.
-	wrappedLine = regexp.MustCompile(`(?m)^(\S.*)\n\b`)
+	wrappedLine = regexp.MustCompile(`(?m)^(\S.*)\n([\w"'(])`)
 )
 
 // textErrors reads the form meant for people, which is all that some commands have.
@@ -120,7 +123,7 @@ func textErrors(text string) []engineError {
 				continue
 			}
 			for wrappedLine.MatchString(paragraph) {
-				paragraph = wrappedLine.ReplaceAllString(paragraph, "$1 ")
+				paragraph = wrappedLine.ReplaceAllString(paragraph, "$1 $2")
 			}
 			reported.Detail += paragraph + "\n"
 		}

@@ -80,7 +80,7 @@ func whyNoRoot(tree fs.FS, root *tfconfig.Root, caller string) string {
 		return "it is a test, with no backend"
 	case caller != "":
 		return "it is a module that " + caller + " calls"
-	case under(libraryDirs) && !(root.ConfiguresProvider() && exists(tree, path.Join(root.Dir, lockFile))):
+	case under(libraryDirs) && (!root.ConfiguresProvider() || !exists(tree, path.Join(root.Dir, lockFile))):
 		return "it is filed as a module, and has no backend"
 	}
 	return ""

@@ -8,21 +8,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2/hclwrite"
-
 	"github.com/pandu-ops/pandu/internal/config"
 	"github.com/pandu-ops/pandu/internal/diag"
 	"github.com/pandu-ops/pandu/internal/driver"
 	"github.com/pandu-ops/pandu/internal/driver/tofu/planjson"
-	"github.com/pandu-ops/pandu/internal/driver/tofu/tfconfig"
 	"github.com/pandu-ops/pandu/internal/plan"
 )
 
@@ -46,7 +41,19 @@ func (s *session) propose(ctx context.Context) (driver.Proposal, error) {
 	if held := s.checkLocalModules(); len(held) > 0 {
 		return heldProposal(held), nil
 	}
-	if err := s.prepare(ctx); err != nil {
+	if err := s.clearLeftovers(); err != nil {
+		return nil, fmt.Errorf("prepare the private copy: %w", err)
+	}
+	if len(s.Unit.PrePlan) > 0 {
+		if err := s.runPrePlan(ctx); err != nil {
+			return nil, err
+		}
+		s.readConfiguration()
+		if held := s.checkLocalModules(); len(held) > 0 {
+			return heldProposal(held), nil
+		}
+	}
+	if err := s.prepare(); err != nil {
 		return nil, err
 	}
 	s.Progress("initialising")
@@ -103,60 +110,8 @@ func alongside(ctx context.Context, check, work func(context.Context) error) err
 	return cmp.Or(<-checked, workErr)
 }
 
-func (s *session) checkLocalModules() []plan.Concern {
-	allowed := allowList(s.Unit.Tofu.Allow)
-	var held []plan.Concern
-	for _, module := range s.root.Calls().Local {
-		held = append(held, allowed.check(module, "")...)
-	}
-	// An engine prefers a provider in this directory to the real one of its name.
-	if vendored := path.Join(s.Unit.Path, "terraform.d", "plugins"); allowed.limitsProviders() && exists(os.DirFS(s.Root), vendored) {
-		concern := heldBack("provider-in-checkout", vendored, tfconfig.Pos{File: vendored}, "A provider in the commit could pass for one that tofu.allow lists.", "")
-		concern.Fix = "Remove the directory, and install providers from a registry or a mirror."
-		held = append(held, concern)
-	}
-	return held
-}
-
-// checkInstalled covers what init downloaded and prePlan wrote. Init runs no provider.
-func (s *session) checkInstalled(modules *moduleTree, providers []lockedProvider) ([]plan.Concern, error) {
-	allowed := allowList(s.Unit.Tofu.Allow)
-	var held []plan.Concern
-	for _, key := range slices.Sorted(maps.Keys(modules.modules)) {
-		// What pandu cannot parse, it cannot vouch for.
-		if err := modules.modules[key].Err(); err != nil {
-			return nil, s.scrubAll(err)
-		}
-		for _, concern := range allowed.check(modules.modules[key], addressPrefix(key)) {
-			if _, downloaded := modules.download(concern.File); downloaded {
-				concern.File, concern.Line = modules.locate(strings.TrimSuffix(addressPrefix(key), "."))
-			}
-			held = append(held, concern)
-		}
-	}
-	if len(held) > 0 {
-		return held, nil
-	}
-	// The state may need a provider that no module names any more.
-	for _, provider := range providers {
-		if !allowed.allowsProvider(provider.Source) {
-			held = append(held, providerHeldBack(provider.Source, tfconfig.Pos{File: s.Unit.Path}))
-		}
-	}
-	return held, nil
-}
-
 // prepare makes the private copy ready for init.
-func (s *session) prepare(ctx context.Context) error {
-	if err := s.clearLeftovers(); err != nil {
-		return fmt.Errorf("prepare the private copy: %w", err)
-	}
-	if len(s.Unit.PrePlan) > 0 {
-		if err := s.runPrePlan(ctx); err != nil {
-			return err
-		}
-		s.readConfiguration()
-	}
+func (s *session) prepare() error {
 	_, escapes := unitReads(s.root, s.Unit)
 	if err := cmp.Or(escapes, s.scrubAll(s.root.Err()), s.requireNamedFiles(), s.refuseStrayState()); err != nil {
 		return err
@@ -191,37 +146,6 @@ func (s *session) requireNamedFiles() error {
 		}
 	}
 	return nil
-}
-
-func (s *session) checkFormat(ctx context.Context) error {
-	out, err := s.process(s.env, "fmt", "-no-color", "-check", "-list=true").run(ctx)
-	const unformatted = 3
-	if err == nil {
-		return nil
-	}
-	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != unformatted {
-		return s.explain("fmt", out, err, s.scrubber(plan.NewRedactor()))
-	}
-	var errs []error
-	for line := range strings.Lines(string(out.stdout)) {
-		name := strings.TrimSpace(line)
-		if text, err := os.ReadFile(filepath.Join(s.dir, name)); err == nil {
-			errs = append(errs, diag.At(path.Join(s.Unit.Path, name), firstUnformattedLine(text), "not-formatted", "The file is not in canonical format.",
-				fmt.Sprintf("Run `%s fmt %s`, and commit the result.", s.engine.program, shellWord(s.Unit.Path))))
-		}
-	}
-	return cmp.Or(errors.Join(errs...), s.explain("fmt", out, err, s.scrubber(plan.NewRedactor())))
-}
-
-// firstUnformattedLine is 0 where an engine would change more than spacing.
-func firstUnformattedLine(text []byte) int {
-	formatted := bytes.Split(hclwrite.Format(text), []byte("\n"))
-	for index, line := range bytes.Split(text, []byte("\n")) {
-		if index >= len(formatted) || !bytes.Equal(line, formatted[index]) {
-			return index + 1
-		}
-	}
-	return 0
 }
 
 // makePlan writes the plan file, and returns what is in it and the engine's version.

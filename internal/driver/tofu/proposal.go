@@ -7,10 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -46,7 +48,21 @@ func (p *proposal) Restore(saved []byte) error {
 			return driver.ErrStale
 		}
 	}
+	if len(p.root.Encryption()) == 0 {
+		p.dropPlannedVariables()
+	}
 	return replaceFile(filepath.Join(p.dir, planFile), saved)
+}
+
+// dropPlannedVariables leaves it to a saved plan to supply the variables that it
+// holds. OpenTofu refuses to apply one if the environment now has another value,
+// as it will for a build number or a short-lived token.
+func (p *proposal) dropPlannedVariables() {
+	ephemeral := p.root.EphemeralVariables()
+	maps.DeleteFunc(p.env, func(key, _ string) bool {
+		name, isVariable := strings.CutPrefix(key, "TF_VAR_")
+		return isVariable && !slices.Contains(ephemeral, name)
+	})
 }
 
 // priorState returns the state from which a plan file starts.
@@ -77,7 +93,7 @@ func (p *proposal) Apply(ctx context.Context) (driver.Result, error) {
 		return driver.Result{}, errors.New("this plan has been applied already")
 	}
 	args := []string{"apply", "-no-color", "-input=false", "-lock-timeout=30s"}
-	if p.root.HasEphemeralVariable() || len(p.root.Encryption()) > 0 {
+	if len(p.root.EphemeralVariables()) > 0 || len(p.root.Encryption()) > 0 {
 		args = append(args, p.varFiles()...) // The plan file lacks these values.
 	}
 	redactor := p.plan.Redactor()

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/pandu-ops/pandu/internal/plan"
 )
 
 var (
@@ -14,6 +16,14 @@ var (
 		`(api|access|private|secret|client|encryption|customer)_?key)(_?(data|pem|json|string|value))?$`)
 	urlPassword = regexp.MustCompile(`://[^/\s:@]*:(\S+)@`)
 )
+
+// urlCredentials finds a login, or a key in the query, in a module's source.
+// An engine quotes the source in full when a download fails.
+var urlCredentials = regexp.MustCompile(`(https?://|://[^/\s:@]*:)[^/\s"]+(@)|([?&](?:sshkey|\w*(?:secret|token))=)[^&\s"']+`)
+
+func maskURLCredentials(text string) string {
+	return urlCredentials.ReplaceAllString(text, "${1}${3}"+plan.Mask+"${2}")
+}
 
 // minGuessedSecret keeps a placeholder such as "test", under a secret's name,
 // from masking every value that happens to contain it.

@@ -106,7 +106,7 @@ func (s *session) scrubber(redactor *plan.Redactor) func(string) string {
 		}
 	}
 	paths := strings.NewReplacer(pairs...)
-	return func(text string) string { return paths.Replace(redactor.String(text)) }
+	return func(text string) string { return paths.Replace(maskURLCredentials(redactor.String(text))) }
 }
 
 func (s *session) process(env environment, args ...string) process {

@@ -201,9 +201,15 @@ func (m *Module) Encryption() []Resource {
 	return found
 }
 
-// HasEphemeralVariable reports whether some input is left out of a saved plan.
-func (m *Module) HasEphemeralVariable() bool {
-	return slices.ContainsFunc(m.definitions("variable"), func(variable definition) bool { return variable.flag("ephemeral") })
+// EphemeralVariables names the inputs that are left out of a saved plan.
+func (m *Module) EphemeralVariables() []string {
+	var names []string
+	for _, variable := range m.definitions("variable") {
+		if variable.flag("ephemeral") {
+			names = append(names, variable.name)
+		}
+	}
+	return names
 }
 
 func (d definition) flag(name string) bool {

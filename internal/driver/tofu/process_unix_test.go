@@ -1,0 +1,104 @@
+//go:build unix
+
+package tofu
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/testlab"
+)
+
+// counter notes each interrupt in the file "seen", and ends when "release" exists.
+func counter(dir string) process {
+	const script = `trap 'echo interrupt >> seen' INT; : > seen; echo ready
+while [ -e seen ] && [ ! -e release ]; do sleep 0.02; done
+echo output; echo done >> seen`
+	return process{argv: []string{"sh", "-c", script}, dir: dir, env: environment{"PATH": os.Getenv("PATH")}}
+}
+
+func waitUntilSeen(t *testing.T, dir, want string) {
+	t.Helper()
+	testlab.WaitFor(t, "the program to note "+want, func() bool {
+		seen, err := os.ReadFile(filepath.Join(dir, "seen"))
+		return err == nil && string(seen) == want
+	})
+}
+
+func interruptCounter(t *testing.T, dir string) <-chan error {
+	t.Helper()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	done := make(chan error, 1)
+	go func() {
+		_, err := counter(dir).run(ctx)
+		done <- err
+	}()
+	waitUntilSeen(t, dir, "")
+	return done
+}
+
+func release(t *testing.T, dir string) {
+	t.Helper()
+	if err := os.WriteFile(filepath.Join(dir, "release"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestProcessGetsOneInterruptAndTimeToFinish(t *testing.T) {
+	dir := t.TempDir()
+	done := interruptCounter(t, dir)
+	waitUntilSeen(t, dir, "interrupt\n")
+	release(t, dir)
+	if err := <-done; err != nil {
+		t.Errorf("a program that finished its work gave %v", err)
+	}
+	waitUntilSeen(t, dir, "interrupt\ndone\n")
+}
+
+func TestProcessIsKilledAfterTheGracePeriod(t *testing.T) {
+	t.Setenv("PANDU_GRACE_PERIOD", "50ms")
+	err := <-interruptCounter(t, t.TempDir())
+	if !errors.Is(err, context.Canceled) || !strings.Contains(err.Error(), "lock may still be held") {
+		t.Errorf("got %v, want a warning about the lock", err)
+	}
+}
+
+func TestProcessRefusesABadGracePeriod(t *testing.T) {
+	t.Setenv("PANDU_GRACE_PERIOD", "soon")
+	if _, err := counter(t.TempDir()).run(t.Context()); err == nil || diag.All(err)[0].Code != "grace-period" {
+		t.Errorf("got %v, want grace-period", err)
+	}
+}
+
+func TestOrphanedProcessGetsOneInterruptAndCanStillWrite(t *testing.T) {
+	if dir := os.Getenv("ORPHAN_DIR"); dir != "" {
+		program := counter(dir)
+		program.onLine = func(string) { _ = os.WriteFile(filepath.Join(dir, "supervised"), nil, 0o600) }
+		_, err := program.run(t.Context())
+		t.Fatalf("the parent outlived its program: %v", err)
+	}
+	dir := t.TempDir()
+	parent := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	parent.Env = append(os.Environ(), "ORPHAN_DIR="+dir)
+	if err := parent.Start(); err != nil {
+		t.Fatal(err)
+	}
+	testlab.WaitFor(t, "the parent to supervise its program", func() bool {
+		_, err := os.Stat(filepath.Join(dir, "supervised"))
+		return err == nil
+	})
+	if err := parent.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	_ = parent.Wait() // It was killed.
+	waitUntilSeen(t, dir, "interrupt\n")
+	release(t, dir)
+	waitUntilSeen(t, dir, "interrupt\ndone\n")
+}
