@@ -13,8 +13,8 @@ set -euo pipefail
 table='
 tofu                      | demo test bench | opentofu=1.11.5                 | https://opentofu.org/docs/intro/install/
 terraform                 | test            | terraform=1.15.5                | https://developer.hashicorp.com/terraform/install
-moto_server               | test            | moto=5.1.22 flask flask-cors    | pipx install "moto[server]"
-terraform-provider-aws    | test            | terraform-provider-aws=6.46.0   | install micromamba
+moto_server               | test bench      | moto=5.1.22 flask flask-cors    | pipx install "moto[server]"
+terraform-provider-aws    | test bench      | terraform-provider-aws=6.46.0   | install micromamba
 terraform-provider-random | test bench      | terraform-provider-random=3.9.0 | install micromamba
 golangci-lint             | lint            | golangci-lint=2.12.2            | https://golangci-lint.run/docs/welcome/install/
 '

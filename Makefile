@@ -1,0 +1,42 @@
+# Each target installs the programs that it needs; see scripts/tools.sh.
+
+# Programs of the user's own come first.
+export PATH := $(PATH):$(CURDIR)/.tools/bin
+
+TESTFLAGS ?=
+BENCH ?= .
+ROUNDS ?= 15
+FUZZTIME ?= 10s
+
+.PHONY: build demo test lint bench fuzz cross clean
+
+build:
+	go build -trimpath -o bin/pandu ./cmd/pandu
+
+demo: build
+	@scripts/tools.sh demo
+	@PATH="$(CURDIR)/bin:$$PATH" examples/demo/run.sh
+
+test:
+	@scripts/tools.sh test
+	go test -timeout 25m $(TESTFLAGS) ./...
+
+lint:
+	@scripts/tools.sh lint
+	go vet ./...
+	@# Make 3.81 finds a command on the PATH that it started with, unless a shell does it.
+	env golangci-lint run ./...
+
+bench:
+	@scripts/tools.sh bench
+	go test ./bench -run '^$$' -bench '$(BENCH)' -benchtime $(ROUNDS)x -timeout 1h
+
+fuzz:
+	scripts/fuzz.sh $(FUZZTIME)
+
+cross:
+	GOOS=darwin GOARCH=arm64 go build ./...
+	GOOS=windows GOARCH=amd64 go build ./...
+
+clean:
+	rm -rf bin .tools
