@@ -53,6 +53,8 @@ type Change struct {
 	// Pending lists the attributes, as dotted names, that the configuration sets
 	// and that may be unknown. Any other unknown is the provider's own choice.
 	Pending []string `json:"pending,omitempty"`
+	// Literal lists the sensitive attributes whose values the configuration spells out.
+	Literal []string `json:"literal,omitempty"`
 	// File and Line are where it is declared, if the source is at hand.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`

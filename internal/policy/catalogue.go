@@ -90,7 +90,13 @@ func (c *catalogue) resourceType(name string) *resourceType {
 
 func (c *catalogue) loadType(name string) *resourceType {
 	provider, _, prefixed := strings.Cut(name, "_")
-	entry, t := c.file(provider)[name], &resourceType{}
+	entries := c.file(provider)
+	entry, t := entries[name], &resourceType{}
+	// A type with no entry takes that of its nearest family, such as aws_iam_*.
+	for family := name; entry == "" && strings.Contains(family, "_"); {
+		family = family[:strings.LastIndexByte(family, '_')]
+		entry = entries[family+"_*"]
+	}
 	if !prefixed || !decodeEntry(entry, t) {
 		return unclassified
 	}

@@ -62,6 +62,9 @@ type transitionTest func(k *check, before, after []plan.Value) (worse bool, deta
 // testSet is "changes", but also sees a resource that is created with the field set.
 const testSet = "set"
 
+// testLiteral looks at how the configuration writes a field, not at its value.
+const testLiteral = "literal"
+
 var (
 	stateTests = map[string]stateTest{
 		"is": isOneOf, "world": openToWorld, "admin-policy": adminGrants, "public-policy": publicGrants, testIngress: openAdminPorts,
@@ -89,13 +92,15 @@ func (f fault) within(old fault) bool {
 }
 
 func (k *check) run(s subject) result {
-	applies, certain := k.appliesTo(s.change.After)
+	applies, certain := k.appliesTo(s.change.After, s.change)
 	if !applies {
 		return result{}
 	}
 	var r result
 	if test, isTransition := transitionTests[k.Test]; isTransition {
 		r = k.runTransition(test, s)
+	} else if k.Test == testLiteral {
+		r = k.runLiteral(s.change)
 	} else {
 		r = k.runState(stateTests[k.Test], s)
 	}
@@ -112,7 +117,7 @@ func (k *check) readsSecret(resource plan.Value) bool {
 	return resource.HoldsSecret() && slices.ContainsFunc(selectField(resource, k.Field), plan.Value.HoldsSecret)
 }
 
-func (k *check) appliesTo(resource plan.Value) (applies, certain bool) {
+func (k *check) appliesTo(resource plan.Value, c *plan.Change) (applies, certain bool) {
 	certain = true
 	for field, patterns := range k.When {
 		if values := selectField(resource, field); !anyMatches(values, patterns) {
@@ -124,6 +129,10 @@ func (k *check) appliesTo(resource plan.Value) (applies, certain bool) {
 	}
 	for field, patterns := range k.Unless {
 		values := selectField(resource, field)
+		if providerChooses(c, field) {
+			// The configuration did not set it, so it excuses nothing.
+			values = slices.DeleteFunc(values, func(v plan.Value) bool { return v.Kind() == plan.KindUnknown })
+		}
 		if anyMatches(values, patterns) {
 			return false, true
 		}
@@ -140,7 +149,7 @@ func (k *check) runState(test stateTest, s subject) result {
 		before    []plan.Value
 		oldFaults []fault
 	)
-	if applied, _ := k.appliesTo(s.before); applied && !s.before.IsZero() {
+	if applied, _ := k.appliesTo(s.before, s.change); applied && !s.before.IsZero() {
 		before = k.values(s.before, s.change)
 		oldFaults, _ = test(k, knownOf(before))
 	}
@@ -182,6 +191,17 @@ func (k *check) runTransition(test transitionTest, s subject) result {
 		}
 	}
 	return result{}
+}
+
+func (k *check) runLiteral(c *plan.Change) result {
+	after := c.After.Get(k.Field)
+	switch {
+	case !slices.Contains(c.Literal, k.Field) || after.IsEmpty():
+		return result{}
+	case after.Equal(c.Before.Get(k.Field)):
+		return result{outcome: inherited}
+	}
+	return result{outcome: introduced}
 }
 
 // values selects the field, with what is left to the provider settled.

@@ -169,7 +169,7 @@ func (p *ingressPools) add(firewall string, c *plan.Change, t *resourceType) {
 		if k.Ingress == nil || k.Field != "" {
 			continue
 		}
-		if applies, certain := k.appliesTo(c.After); applies && certain {
+		if applies, certain := k.appliesTo(c.After, c); applies && certain {
 			if p.openings == nil {
 				p.openings, p.exposed = map[string][]opening{}, map[string][]exposure{}
 			}

@@ -93,7 +93,7 @@ func (r *resourceRules) judge(c *plan.Change, t *resourceType) {
 		r.judgeLoss(c, t)
 	case plan.Delete:
 		r.judgeLoss(c, t)
-		if t.Change != "" && t != unclassified && builtIn.rule(t.Change).Class != plan.ClassExec {
+		if t.Change != "" && t.Change != unclassified.Change && builtIn.rule(t.Change).Class != plan.ClassExec {
 			r.note(t.Change, c, t, "", "it is deleted")
 		}
 	case plan.Forget:

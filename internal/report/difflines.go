@@ -150,12 +150,12 @@ func (d *differ) walkLists(path string, before, after plan.Value) {
 func isShortList(list plan.Value) bool {
 	const mostItems = 4
 	return list.Len() <= mostItems && !slices.ContainsFunc(list.Items(), func(item plan.Value) bool {
-		return item.Len() > 0 || strings.Contains(item.Text(), "\n")
+		return item.Len() > 0 || item.Kind() == plan.KindWithheld || strings.Contains(item.Text(), "\n")
 	})
 }
 
 // unmatched returns the positions of the items that have no equal in other.
-// Each item is written by itself, and in a redacted change keeps its serial.
+// A withheld item is written with its serial, so a changed secret has none.
 func unmatched(list, other plan.Value) []int {
 	spare := map[string]int{}
 	for _, item := range other.Items() {

@@ -1,5 +1,6 @@
 # The AWS provider's types. Each entry is parsed by itself, so it starts in the
 # first column and uses `like`, not anchors. docs/policy.md describes the keys.
+# A key that ends in _* covers the types under it that have no entry.
 
 # S3
 
@@ -98,6 +99,20 @@ aws_s3_bucket_accelerate_configuration: {}
 aws_s3_bucket_intelligent_tiering_configuration: {}
 aws_s3_bucket_metric: {}
 aws_s3_bucket_notification: {}
+aws_s3_bucket_analytics_configuration: {}
+aws_s3_bucket_inventory: {}
+aws_s3_object_copy: {like: aws_s3_object}
+aws_s3control_access_point_policy: {like: aws_s3_bucket_policy, noun: access point, target: [access_point_arn]}
+aws_s3control_bucket: {noun: bucket, stateful: true}
+aws_s3control_bucket_policy: {like: aws_s3_bucket_policy}
+aws_s3tables_table: {noun: table, stateful: true, change: database-change}
+aws_s3tables_table_bucket: {noun: bucket, stateful: true}
+aws_glacier_vault:
+  noun: vault
+  stateful: true
+  checks:
+    - {rule: public-policy, test: public-policy, field: access_policy}
+    - {rule: iam-change, test: set, field: access_policy}
 
 # RDS and other databases
 
@@ -123,6 +138,7 @@ aws_db_instance:
     - {rule: audit-off, test: leaves, field: enabled_cloudwatch_logs_exports, values: [audit]}
     - {rule: logging-weakened, test: shrinks, field: enabled_cloudwatch_logs_exports}
     - {rule: network-change, test: changes, field: vpc_security_group_ids}
+    - {rule: secret-in-source, test: literal, field: password}
     - {rule: secret-change, test: changes, field: password}
     - {rule: secret-change, test: changes, field: password_wo_version}
 aws_rds_cluster:
@@ -142,6 +158,7 @@ aws_rds_cluster:
     - {rule: audit-off, test: leaves, field: enabled_cloudwatch_logs_exports, values: [audit]}
     - {rule: logging-weakened, test: shrinks, field: enabled_cloudwatch_logs_exports}
     - {rule: network-change, test: changes, field: vpc_security_group_ids}
+    - {rule: secret-in-source, test: literal, field: master_password}
     - {rule: secret-change, test: changes, field: master_password}
     - {rule: secret-change, test: changes, field: master_password_wo_version}
 aws_rds_cluster_instance:
@@ -168,6 +185,24 @@ aws_db_snapshot:
     - {rule: public-sharing, test: is, field: shared_accounts, values: [all]}
     - {rule: iam-change, test: set, field: shared_accounts}
 aws_db_cluster_snapshot: {like: aws_db_snapshot}
+aws_db_snapshot_copy: {like: aws_db_snapshot}
+aws_rds_cluster_snapshot_copy: {like: aws_db_snapshot}
+aws_db_instance_automated_backups_replication:
+  noun: database's backup copy
+  removal: safeguard-removed
+  target: [source_db_instance_arn]
+  parents: [aws_db_instance]
+  checks:
+    - {rule: backups-weakened, test: lowered, field: retention_period}
+aws_db_instance_role_association: {noun: database role, change: iam-change}
+aws_rds_cluster_role_association: {like: aws_db_instance_role_association}
+aws_rds_cluster_activity_stream: {noun: activity stream, removal: audit-removed, target: [resource_arn], parents: [aws_rds_cluster]}
+aws_db_*: {noun: database setting, change: database-change}
+aws_rds_*: {noun: database setting, change: database-change}
+aws_memorydb_cluster: {noun: database cluster, stateful: true, change: database-change}
+aws_msk_cluster: {noun: Kafka cluster, stateful: true, change: database-change}
+aws_redshiftserverless_namespace: {noun: data warehouse, stateful: true, change: database-change}
+aws_timestreamwrite_table: {noun: table, stateful: true, change: database-change}
 aws_db_parameter_group: {noun: database setting, change: database-change}
 aws_db_option_group: {like: aws_db_parameter_group}
 aws_rds_cluster_parameter_group: {like: aws_db_parameter_group}
@@ -183,6 +218,7 @@ aws_redshift_cluster:
   checks:
     - {rule: encryption-off, test: is, field: encrypted, values: [false]}
     - {rule: public-endpoint, test: is, field: publicly_accessible, values: [true]}
+    - {rule: secret-in-source, test: literal, field: master_password}
     - {rule: backups-weakened, test: lowered, field: automated_snapshot_retention_period}
 aws_elasticache_cluster:
   noun: cache
@@ -220,6 +256,9 @@ aws_dynamodb_table:
     - {rule: retention-shortened, test: becomes, field: ttl.enabled, values: [true]}
 aws_dynamodb_table_replica: {noun: table replica, stateful: true, change: database-change}
 aws_dynamodb_table_item: {noun: table item, change: database-change}
+aws_dynamodb_global_table: {noun: table, stateful: true, change: database-change}
+aws_dynamodb_tag: {}
+aws_dynamodb_*: {noun: table setting, change: database-change}
 aws_dynamodb_resource_policy: {like: aws_s3_bucket_policy, noun: table, target: [resource_arn]}
 
 # EC2, and storage for it
@@ -235,6 +274,15 @@ aws_instance:
     - {rule: iam-change, test: changes, field: iam_instance_profile}
     - {rule: iam-change, test: leaves, field: metadata_options.http_tokens, values: [required]}
     - {rule: deletion-protection-off, test: leaves, field: disable_api_termination, values: [true]}
+aws_spot_instance_request: {like: aws_instance}
+aws_launch_configuration:
+  noun: launch configuration
+  checks:
+    - {rule: encryption-off, test: is, field: root_block_device.encrypted, values: [false], computed: true}
+    - {rule: encryption-off, test: is, field: ebs_block_device.encrypted, values: [false], computed: true}
+    - {rule: network-change, test: set, field: associate_public_ip_address, when: {associate_public_ip_address: [true]}}
+    - {rule: network-change, test: changes, field: security_groups}
+    - {rule: iam-change, test: changes, field: iam_instance_profile}
 aws_launch_template:
   noun: launch template
   checks:
@@ -252,6 +300,12 @@ aws_ebs_volume:
     - {rule: backups-weakened, test: leaves, field: final_snapshot, values: [true]}
 aws_ebs_snapshot: {noun: snapshot, stateful: true}
 aws_ebs_snapshot_copy: {like: aws_ebs_snapshot}
+aws_ebs_default_kms_key: {noun: default for new volumes, change: secret-change}
+aws_ec2_image_block_public_access: {like: aws_ebs_snapshot_block_public_access}
+aws_fsx_lustre_file_system: {noun: file system, stateful: true, change: unclassified}
+aws_fsx_ontap_file_system: {like: aws_fsx_lustre_file_system}
+aws_fsx_openzfs_file_system: {like: aws_fsx_lustre_file_system}
+aws_fsx_windows_file_system: {like: aws_fsx_lustre_file_system}
 aws_ebs_encryption_by_default:
   noun: default for new volumes
   removal: encryption-removed
@@ -301,6 +355,8 @@ aws_volume_attachment: {noun: volume attachment}
 aws_autoscaling_group: {noun: Auto Scaling group}
 aws_autoscaling_attachment: {}
 aws_autoscaling_lifecycle_hook: {}
+aws_autoscaling_group_tag: {}
+aws_autoscaling_notification: {}
 aws_autoscaling_policy: {}
 aws_autoscaling_schedule: {}
 aws_appautoscaling_policy: {}
@@ -381,6 +437,15 @@ aws_vpc_ipv4_cidr_block_association: {noun: address range, change: network-chang
 aws_vpc_peering_connection: {noun: peering connection, change: network-change}
 aws_vpc_peering_connection_accepter: {like: aws_vpc_peering_connection}
 aws_vpn_connection: {noun: VPN connection, change: network-change}
+aws_default_subnet: {like: aws_subnet}
+aws_vpc_endpoint_policy: {noun: VPC endpoint, change: iam-change}
+aws_ec2_client_vpn_*: {noun: VPN setting, change: network-change}
+aws_ec2_traffic_mirror_*: {noun: traffic mirror, change: network-change}
+aws_ec2_transit_gateway_*: {noun: gateway setting, change: network-change}
+aws_network_interface_*: {noun: network interface, change: network-change}
+aws_networkfirewall_*: {noun: firewall setting, change: network-change}
+aws_vpc_*: {noun: VPC setting, change: network-change}
+aws_vpn_*: {noun: VPN setting, change: network-change}
 
 # IAM
 
@@ -445,6 +510,10 @@ aws_iam_access_key: {noun: access key, change: iam-change}
 aws_iam_user_login_profile: {noun: console login, change: iam-change}
 aws_iam_user_ssh_key: {noun: SSH key, change: iam-change}
 aws_iam_server_certificate: {noun: certificate, change: secret-change}
+aws_iam_*: {noun: IAM setting, change: iam-change}
+aws_identitystore_*: {noun: identity, change: iam-change}
+aws_ssoadmin_*: {noun: sign-on setting, change: iam-change}
+aws_cognito_user_pool: {noun: user pool, stateful: true, change: iam-change}
 
 # KMS, Secrets Manager and parameters
 
@@ -459,6 +528,8 @@ aws_kms_key:
     - {rule: deletion-protection-off, test: lowered, field: deletion_window_in_days, values: [30]}
 aws_kms_external_key: {noun: key, stateful: true, change: secret-change}
 aws_kms_replica_key: {like: aws_kms_external_key}
+aws_kms_replica_external_key: {like: aws_kms_external_key}
+aws_kms_*: {noun: key setting, change: secret-change}
 aws_kms_key_policy: {like: aws_s3_bucket_policy, noun: key, target: [key_id]}
 aws_kms_alias: {noun: key alias, change: secret-change}
 aws_kms_grant: {noun: grant, change: iam-change}
@@ -471,11 +542,17 @@ aws_secretsmanager_secret:
     - {rule: deletion-protection-off, test: lowered, field: recovery_window_in_days}
 aws_secretsmanager_secret_policy: {like: aws_s3_bucket_policy, noun: secret, target: [secret_arn]}
 aws_secretsmanager_secret_rotation: {noun: secret's rotation, change: secret-change}
-aws_secretsmanager_secret_version: {noun: secret version, change: secret-change}
+aws_secretsmanager_secret_version:
+  noun: secret version
+  change: secret-change
+  checks:
+    - {rule: secret-in-source, test: literal, field: secret_string}
+    - {rule: secret-in-source, test: literal, field: secret_binary}
 aws_ssm_parameter:
   noun: parameter
   checks:
     - {rule: encryption-turned-off, test: leaves, field: type, values: [SecureString]}
+    - {rule: secret-in-source, test: literal, field: value, when: {type: [SecureString]}}
     - {rule: secret-change, test: set, field: value, when: {type: [SecureString]}}
     - {rule: secret-change, test: set, field: value_wo_version, when: {type: [SecureString]}}
 aws_acm_certificate: {noun: certificate, change: secret-change}
@@ -533,6 +610,9 @@ aws_cloudwatch_metric_alarm:
     - {rule: logging-weakened, test: cleared, field: alarm_actions}
 aws_cloudwatch_composite_alarm: {like: aws_cloudwatch_metric_alarm}
 aws_cloudwatch_log_resource_policy: {noun: log policy, change: iam-change}
+aws_cloudwatch_log_destination_policy: {like: aws_cloudwatch_log_resource_policy}
+aws_cloudwatch_log_delivery_destination_policy: {like: aws_cloudwatch_log_resource_policy}
+aws_cloudwatch_log_data_protection_policy: {noun: log masking, removal: safeguard-removed, target: [log_group_name], parents: [aws_cloudwatch_log_group]}
 aws_cloudwatch_event_bus_policy: {like: aws_s3_bucket_policy, noun: event bus, target: [event_bus_name]}
 aws_cloudwatch_event_permission: {noun: permission, change: iam-change}
 aws_cloudwatch_dashboard: {noun: dashboard}
@@ -607,6 +687,10 @@ aws_alb_listener: {like: aws_lb_listener}
 aws_lb_listener_rule: {noun: listener rule, change: network-change}
 aws_alb_listener_rule: {like: aws_lb_listener_rule}
 aws_lb_listener_certificate: {noun: listener certificate, change: secret-change}
+aws_alb_listener_certificate: {like: aws_lb_listener_certificate}
+aws_elb_attachment: {like: aws_lb_target_group_attachment}
+aws_lb_*: {noun: load balancer setting, change: network-change}
+aws_load_balancer_*: {noun: load balancer setting, change: network-change}
 aws_lb_target_group: {noun: target group}
 aws_alb_target_group: {like: aws_lb_target_group}
 aws_lb_target_group_attachment: {noun: target, change: network-change}
@@ -626,6 +710,7 @@ aws_route53_resolver_rule: {noun: resolver rule, change: network-change}
 aws_route53_resolver_rule_association: {like: aws_route53_resolver_rule}
 aws_route53_query_log: {noun: DNS query log, removal: safeguard-removed, target: [zone_id], parents: [aws_route53_zone]}
 aws_route53_health_check: {noun: health check}
+aws_route53_*: {noun: DNS setting, change: network-change}
 
 # Lambda
 

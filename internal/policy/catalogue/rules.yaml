@@ -97,6 +97,12 @@ audit-off:
   why: What it no longer covers leaves no record to investigate.
   fix: Leave it on. If it is meant, add an exception to pandu.yaml.
 
+secret-in-source:
+  class: plaintext-secret
+  what: A secret of this {noun} is written in the configuration
+  why: Whoever can read the repository, or its history, has it.
+  fix: Change the secret, and pass it in through a sensitive variable or have it generated.
+
 runs-code:
   class: exec
   what: This {noun} runs code during the apply
@@ -201,7 +207,7 @@ unknown-action:
 
 unclassified:
   class: unclassified
-  what: A type that the catalogue does not know changes
+  what: The catalogue has no rules for this type, and it changes
   why: No rule has looked at its values.
   fix: Read the change yourself.
 

@@ -10,8 +10,8 @@ import (
 // declaration is what matters of a resource's block in the configuration.
 type declaration struct {
 	provisioners []string
-	// computed names the attributes that are set to more than a constant.
-	computed []string
+	// constant names the attributes that are set to a constant, and computed the rest.
+	constant, computed []string
 }
 
 // configModule reads the module whose addresses start with prefix, and returns
@@ -78,7 +78,7 @@ func (d *document) configResource(prefix string) {
 				declared.provisioners = append(declared.provisioners, provisioner.Get("type").Text())
 			}
 		case "expressions":
-			d.block("", &declared.computed)
+			d.block("", &declared)
 		default:
 			d.in.Skip()
 		}
@@ -88,16 +88,15 @@ func (d *document) configResource(prefix string) {
 }
 
 // block reads a block's expressions. A list is a nested block, repeated.
-func (d *document) block(prefix string, computed *[]string) {
+func (d *document) block(prefix string, declared *declaration) {
 	d.fields(func(name string) {
 		switch d.in.Peek() {
 		case '[':
-			d.in.Array(func() { d.block(prefix+name+".", computed) })
+			d.in.Array(func() { d.block(prefix+name+".", declared) })
 		case '{':
-			constant := false
-			if d.field("constant_value", func() { constant = true; d.in.Skip() }); !constant {
-				*computed = append(*computed, prefix+name)
-			}
+			names := &declared.computed
+			d.field("constant_value", func() { names = &declared.constant; d.in.Skip() })
+			*names = append(*names, prefix+name)
 		default:
 			d.in.Skip()
 		}
@@ -122,6 +121,18 @@ func pending(c *plan.Change, declared declaration, found bool) []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// literal lists the sensitive attributes that are written out in the configuration.
+func literal(c *plan.Change, declared declaration) []string {
+	var names []string
+	for _, name := range declared.constant {
+		if c.After.Get(name).IsSensitive() {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // configAddress drops the instance keys from an address.

@@ -128,7 +128,7 @@ func (d *document) finish(opts Options) *plan.Plan {
 			c.File, c.Line = opts.Locate(c.Address)
 		}
 		declared, found := d.declared[configAddress(c.Address)]
-		c.Pending = pending(c, declared, found)
+		c.Pending, c.Literal = pending(c, declared, found), literal(c, declared)
 		d.noteExecution(c, declared, opts)
 	}
 	d.noteInvocations(opts)
