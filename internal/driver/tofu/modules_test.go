@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/pandu-ops/pandu/internal/testlab"
@@ -90,6 +91,38 @@ func TestPrivateModuleUsesTheUsersCredentials(t *testing.T) {
 		if f.plan().Resolution().Versions["module.m"] == digest {
 			t.Error("the digest did not follow the module's content")
 		}
+	})
+}
+
+func TestPrivateRegistryUsesTheUsersCredentials(t *testing.T) {
+	onBothEngines(t, "", func(t *testing.T, f *fixture) {
+		module := servePrivateModule(t, `resource "terraform_data" "a" {}`)
+		module.call(f)
+		module.logIn(f)
+		registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case r.Header.Get("Authorization") != "Bearer CANARY-token":
+				w.WriteHeader(http.StatusUnauthorized)
+			case strings.HasSuffix(r.URL.Path, "/versions"):
+				fmt.Fprint(w, `{"modules":[{"versions":[{"version":"1.0.0"}]}]}`)
+			default:
+				w.Header().Set("X-Terraform-Get", "git::"+module.url)
+				w.WriteHeader(http.StatusNoContent)
+			}
+		}))
+		defer registry.Close()
+		host := registry.Listener.Addr().String()
+		f.write("app/main.tf", fmt.Sprintf("module \"m\" {\n  source = \"%s/acme/m/aws\"\n}\n", host))
+		f.Unit.Env["TF_CLI_CONFIG_FILE"] = filepath.Join(writeTree(t, treeOf(fmt.Sprintf(`
+-- cli.tfrc --
+host %[1]q {
+  services = { "modules.v1" = "http://%[1]s/modules/" }
+}
+credentials %[1]q {
+  token = "CANARY-token"
+}
+`, host))), "cli.tfrc")
+		wantChanges(t, f.plan(), "create module.m.terraform_data.a")
 	})
 }
 
