@@ -20,9 +20,7 @@ type Request struct {
 	Rules   *config.Config
 	// Hold says why the unit may not be written now, if it may not.
 	Hold string
-	// Preview says that the run's configuration is not in force yet.
-	Preview bool
-	Now     time.Time
+	Now  time.Time
 }
 
 // Decision is the state that a run is in, and why.
@@ -48,7 +46,7 @@ func Decide(req Request) Decision {
 	case len(d.Tally.Rejections) > 0:
 		rejection := d.Tally.Rejections[0]
 		d.State, d.Reason = run.Rejected, strings.TrimSuffix(fmt.Sprintf("rejected by %s: %s", rejection.Person, rejection.Reason), ": ")
-	case req.Preview:
+	case r.Preview:
 		d.State, d.Reason = run.Waiting, req.Hold
 	case r.Decision != policy.Auto && (r.Decision != policy.Approve || len(r.Requires) == 0):
 		d.State, d.Reason = run.Blocked, "blocked by policy"

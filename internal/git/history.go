@@ -13,8 +13,8 @@ import (
 
 // Contributors are the e-mail addresses behind some commits, in lower case.
 type Contributors struct {
-	// Writers are the authors and committers.
-	Writers []string
+	Authors    []string
+	Committers []string
 	// CoAuthors are named in Co-authored-by trailers.
 	CoAuthors []string
 }
@@ -47,7 +47,8 @@ func (r *Repo) Contributors(ctx context.Context, base, tip string, paths []strin
 		if len(fields) < 4 || !slices.ContainsFunc(fields[3:], func(file string) bool { return touches(strings.TrimPrefix(file, "\n")) }) {
 			continue
 		}
-		found.Writers = append(found.Writers, strings.ToLower(fields[0]), strings.ToLower(fields[1]))
+		found.Authors = append(found.Authors, strings.ToLower(fields[0]))
+		found.Committers = append(found.Committers, strings.ToLower(fields[1]))
 		for trailer := range strings.Lines(fields[2]) {
 			if _, address, ok := strings.Cut(trailer, "<"); ok {
 				if parsed, err := mail.ParseAddress("<" + strings.TrimSpace(address)); err == nil {
@@ -56,8 +57,6 @@ func (r *Repo) Contributors(ctx context.Context, base, tip string, paths []strin
 			}
 		}
 	}
-	slices.Sort(found.Writers)
-	found.Writers = slices.Compact(found.Writers)
 	return found, nil
 }
 

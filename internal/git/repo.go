@@ -73,7 +73,9 @@ func (r *Repo) line(ctx context.Context, args ...string) string {
 }
 
 // Config returns one of the user's Git settings, or "".
-func (r *Repo) Config(ctx context.Context, key string) string { return r.line(ctx, "config", "--get", key) }
+func (r *Repo) Config(ctx context.Context, key string) string {
+	return r.line(ctx, "config", "--get", key)
+}
 
 // Commit returns the id of the commit that rev names.
 func (r *Repo) Commit(ctx context.Context, rev string) (string, error) {

@@ -59,6 +59,8 @@ type Author struct {
 	Email string `json:"email"`
 	// Person is their name in the rules when the change was planned, if any.
 	Person string `json:"person,omitempty"`
+	// Helped says that they only committed it, or are named as a co-author.
+	Helped bool `json:"helped,omitempty"`
 }
 
 // Run is one plan of one unit.
@@ -83,6 +85,8 @@ type Run struct {
 	Requires []policy.Requirement `json:"requires,omitempty"`
 	// Empty says that the plan changes nothing.
 	Empty bool `json:"empty,omitempty"`
+	// Preview says that the unit's configuration is not in force yet.
+	Preview bool `json:"preview,omitempty"`
 	// WaitsFor says what had to happen first when this was last planned.
 	WaitsFor string `json:"waitsFor,omitempty"`
 	// Review names the stored plan and verdict, and SavedPlan the plan file that

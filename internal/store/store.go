@@ -70,7 +70,7 @@ func open(ctx context.Context, dir string, create bool) (*Store, error) {
 func (s *Store) Close() error { return s.db.Close() }
 
 // StateDir is where a unit without a backend keeps its state.
-func (s *Store) StateDir(stateID string) string { return filepath.Join(s.Dir, "state", stateID) }
+func StateDir(storeDir, stateID string) string { return filepath.Join(storeDir, "state", stateID) }
 
 // Tx is one transaction.
 type Tx struct {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"database/sql"
 	"time"
 
 	"github.com/pandu-ops/pandu/internal/config"
@@ -18,10 +19,13 @@ type Unit struct {
 	// Config is the configuration last used, without its env and prePlan.
 	Config       config.Unit `json:"config"`
 	SealedConfig []byte      `json:"sealedConfig"`
+	ConfigDigest string      `json:"configDigest"`
 	// Commit is the newest commit that may have reached the target.
-	Commit  string `json:"commit"`
-	Target  string `json:"target,omitempty"`
-	StateID string `json:"stateId,omitempty"`
+	Commit string `json:"commit"`
+	Target string `json:"target,omitempty"`
+	// StoreState says that the state is in the store, under StateID.
+	StoreState bool   `json:"storeState,omitempty"`
+	StateID    string `json:"stateId,omitempty"`
 	// Managed says that an apply was started, or a baseline recorded.
 	Managed bool `json:"managed,omitempty"`
 
@@ -48,6 +52,15 @@ func (tx *Tx) Units() (map[string]Unit, error) {
 		units[unit.Name] = unit
 	}
 	return units, err
+}
+
+// UnitNames lists every unit that has a record, a run or a hold.
+func (tx *Tx) UnitNames() (names []string, err error) {
+	err = tx.eachRow("SELECT name FROM units UNION SELECT unit FROM runs UNION SELECT unit FROM holds", nil, func(rows *sql.Rows) error {
+		names = append(names, "")
+		return rows.Scan(&names[len(names)-1])
+	})
+	return names, err
 }
 
 // Unit returns one record.
@@ -93,6 +106,8 @@ type Hold struct {
 	Since  time.Time `json:"since"`
 	// Run is the run that was interrupted.
 	Run string `json:"run,omitempty"`
+	// Salvaged says that the run left files which the store has sealed.
+	Salvaged bool `json:"salvaged,omitempty"`
 }
 
 // Holds returns a unit's holds, an interruption first.

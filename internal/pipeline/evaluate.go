@@ -1,0 +1,194 @@
+package pipeline
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+
+	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/driver"
+	"github.com/pandu-ops/pandu/internal/evidence"
+	"github.com/pandu-ops/pandu/internal/plan"
+	"github.com/pandu-ops/pandu/internal/policy"
+	"github.com/pandu-ops/pandu/internal/run"
+)
+
+// evaluation is a subject, freshly planned and judged.
+type evaluation struct {
+	*subject
+	evidence.Review
+	// proposal is nil where no driver takes part.
+	proposal   driver.Proposal
+	resolution driver.Resolution
+	run        run.Run
+}
+
+// writes reports whether applying it would reach a target.
+func (ev *evaluation) writes() bool { return ev.proposal != nil && !ev.Plan.Empty() }
+
+func (p *Pipeline) newRun(sv *survey, s *subject) run.Run {
+	now := p.now()
+	r := run.Run{
+		ID: "run-" + strings.ToLower(rand.Text()[:12]), Unit: s.name(), Kind: s.unit.Kind, Owner: s.unit.Owner, Intent: s.intent,
+		Commit: sv.tree.Commit, Base: s.record.Applied.Commit, Revision: s.revision, Volatile: s.unit.Volatile, Preview: s.preview,
+		State: run.Planned, Created: now, Updated: now,
+	}
+	switch {
+	case s.isRules():
+		r.Base = sv.rules.Commit
+	case s.intent != run.Converge && r.Base == "":
+		r.Base = s.record.Commit
+	}
+	return r
+}
+
+// evaluate plans a subject in a private copy, and judges the plan.
+func (p *Pipeline) evaluate(ctx context.Context, sv *survey, s *subject, work *workDir) (*evaluation, error) {
+	ev := &evaluation{subject: s, run: p.newRun(sv, s)}
+	// History is read while the engine works.
+	var authors []run.Author
+	authorsRead := make(chan error, 1)
+	go func(r run.Run) {
+		var err error
+		authors, err = p.authorsOf(ctx, sv, s, r)
+		p.actor()
+		authorsRead <- err
+	}(ev.run)
+	err := p.propose(ctx, sv, ev, work)
+	if authorsErr := <-authorsRead; err == nil {
+		err = authorsErr
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	r := &ev.run
+	r.Authors, r.Empty = authors, ev.Plan.Empty()
+	ev.Plan.Concerns = append(ev.Plan.Concerns, sv.circumstances(ev)...)
+	ev.Verdict = policy.Judge(policy.Input{Plan: ev.Plan, Unit: s.unit, Rules: sv.rules.config, Now: p.now()})
+	r.Decision, r.Requires = ev.Verdict.Decision, ev.Verdict.Requires
+	r.Digests = plan.Digests{
+		Source: digestOf("source", struct {
+			Revision string
+			driver.Resolution
+		}{s.revision, ev.resolution}),
+		Plan:    ev.Plan.Digest(r.Volatile),
+		Verdict: ev.Verdict.Digest(),
+	}
+	if p.store != nil {
+		r.SecretMAC = ev.Plan.SecretMAC(p.store.Keys.MAC, r.Volatile)
+	}
+	return ev, nil
+}
+
+func (p *Pipeline) propose(ctx context.Context, sv *survey, ev *evaluation, work *workDir) (err error) {
+	switch {
+	case ev.isRules() && !ev.pending:
+		ev.Plan = &plan.Plan{}
+		return nil
+	case ev.isRules():
+		if err := p.drivers.checkProposed(sv.proposed.config, sv.tree, true); err != nil {
+			return err
+		}
+		ev.resolution.Versions = map[string]string{"rules in force": sv.rules.Digest}
+		ev.Plan, err = planRules(sv.rules, sv.proposed)
+		return err
+	case ev.intent == run.Forget:
+		ev.Plan = &plan.Plan{Changes: []plan.Change{{Address: ev.name(), Type: "unit", Action: plan.Forget}}}
+		return nil
+	}
+
+	files := ev.files
+	if len(ev.unit.PrePlan) > 0 {
+		files = ev.tree.AllFiles() // There is no telling what a command reads.
+	}
+	if err := ev.tree.Export(files, work.root); err != nil {
+		return err
+	}
+	ev.proposal, err = p.drivers[ev.unit.Kind].Plan(ctx, driver.Request{
+		Unit: ev.unit, Root: work.root, WorkTree: p.repo.Root, StateDir: p.stateDir(ev.stateID), CacheDir: p.cacheDir,
+		Destroy: ev.intent == run.Destroy, Progress: func(step string) { p.progress(ev.name(), step) },
+	})
+	if err != nil {
+		return err
+	}
+	ev.Plan, ev.resolution = ev.proposal.Plan(), ev.proposal.Resolution()
+	return nil
+}
+
+// circumstances are the concerns that come from who made a change and where it
+// goes, and not from what it does.
+func (sv *survey) circumstances(ev *evaluation) []plan.Concern {
+	concerns := ev.concerns
+	if ev.proposal == nil {
+		return concerns
+	}
+	add := func(rule string, class plan.Class, floor plan.Floor, message, fix string) {
+		concerns = append(concerns, plan.Concern{Rule: rule, Class: class, Floor: floor, Address: ev.name(), Message: message, Fix: fix})
+	}
+	if rival := sv.rivalFor(ev.subject, ev.resolution.Target); rival != "" {
+		add("shared-state", plan.ClassOwnership, plan.Refused,
+			fmt.Sprintf("%s keeps its state in the same place (%s). Each would undo the other's work.", rival, ev.resolution.Target),
+			"Give each unit its own backend key or workspace.")
+	}
+	managed := ev.record.Active() && ev.record.Managed
+	if managed && ev.targetMoved() {
+		add("target-changed", plan.ClassAdoption, plan.NeedsOwner,
+			fmt.Sprintf("The unit's state was in %s, and is now looked for in %s. Whatever the old one holds would be left unmanaged.",
+				describeTarget(ev.record.Target, ev.record.Config), describeTarget(ev.resolution.Target, ev.unit)),
+			"Migrate the state first, and check that the plan creates nothing that already exists.")
+	}
+	if ev.Plan.Empty() {
+		return concerns
+	}
+	if !managed && ev.resolution.Existing && !ev.unit.Shadowed() {
+		add("first-apply", plan.ClassAdoption, plan.NeedsOwner, "This is pandu's first apply over state that something else wrote.",
+			"Have the owner approve it. If the protected branch is already applied, run `pandu adopt --baseline` before changing it.")
+	}
+	if emails := strangers(ev.run.Authors, sv.rules.config); len(emails) > 0 {
+		concerns = append(concerns, strangerConcern(ev.name(), emails))
+	}
+	if rego := sv.rules.regoFiles(); len(rego) > 0 {
+		add("policy-not-evaluated", plan.ClassIncomplete, plan.NeedsOwner,
+			fmt.Sprintf("The rules hold Rego (%s), which this version of pandu does not evaluate.", rego[0]),
+			"Check the plan against the policies yourself before you approve.")
+	}
+	return concerns
+}
+
+// targetMoved passes over a baseline whose target only planning could tell.
+func (ev *evaluation) targetMoved() bool {
+	was, now := ev.record, ev.resolution.Target
+	if was.Target == "" && !was.StoreState || now == "" && !ev.StoreState {
+		return false
+	}
+	return describeTarget(was.Target, was.Config) != describeTarget(now, ev.unit)
+}
+
+func describeTarget(target string, unit config.Unit) string {
+	switch {
+	case target != "":
+		return target
+	case unit.Tofu.Workspace != "" && unit.Tofu.Workspace != "default":
+		return "the store, workspace " + unit.Tofu.Workspace
+	}
+	return "the store"
+}
+
+// rivalFor names another unit that claims a target.
+func (sv *survey) rivalFor(s *subject, target string) string {
+	if target == "" {
+		return ""
+	}
+	for _, other := range sv.subjects {
+		claimed := other.Target
+		if claimed == "" && other.record.Active() && !other.StoreState {
+			claimed = other.record.Target
+		}
+		if other != s && claimed == target {
+			return other.name()
+		}
+	}
+	return ""
+}

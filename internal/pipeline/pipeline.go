@@ -1,0 +1,151 @@
+// Package pipeline is the one path: plan, judge, approve, apply, record.
+//
+// It gathers facts from Git, the drivers and the store, has the pure packages
+// decide, and saves each result in one transaction with its evidence. Shells
+// call it and show what it returns.
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/driver"
+	"github.com/pandu-ops/pandu/internal/driver/tofu"
+	"github.com/pandu-ops/pandu/internal/evidence"
+	"github.com/pandu-ops/pandu/internal/git"
+	"github.com/pandu-ops/pandu/internal/store"
+)
+
+// Options say where a pipeline works.
+type Options struct {
+	// Dir is anywhere in the checkout.
+	Dir string
+	// Store is the store's location; by default it is in the Git directory.
+	Store string
+	// Parallel is how many units are worked on at once; 0 suits the machine.
+	Parallel int
+	// Progress is told each step of a unit, or with no unit a remark. It is
+	// called from several goroutines.
+	Progress func(unit, step string)
+}
+
+// Pipeline works on one repository and one store.
+type Pipeline struct {
+	repo *git.Repo
+	// store is nil until rules have been adopted.
+	store    *store.Store
+	storeDir string
+	cacheDir string
+	drivers  drivers
+	parallel int
+	progress func(unit, step string)
+	actor    func() string
+	now      func() time.Time
+}
+
+// Open opens the repository, and its store if it has one yet.
+func Open(ctx context.Context, options Options) (*Pipeline, error) {
+	repo, err := git.Open(ctx, options.Dir)
+	if err != nil {
+		return nil, err
+	}
+	p := &Pipeline{
+		repo:     repo,
+		storeDir: cmp.Or(options.Store, defaultStore(repo)),
+		cacheDir: cmp.Or(cacheDir(), filepath.Join(repo.GitDir, "pandu-cache")),
+		drivers:  newDrivers(),
+		parallel: cmp.Or(max(options.Parallel, 0), min(max(runtime.NumCPU(), 4), 8)),
+		progress: options.Progress,
+		actor:    sync.OnceValue(func() string { return whoAmI(context.WithoutCancel(ctx), repo) }),
+		now:      func() time.Time { return time.Now().UTC() },
+	}
+	if p.progress == nil {
+		p.progress = func(string, string) {}
+	}
+	if !strings.Contains(p.storeDir, "://") {
+		if p.storeDir, err = filepath.Abs(p.storeDir); err != nil {
+			return nil, err
+		}
+	}
+	if p.store, err = store.Open(ctx, p.storeDir); err != nil && !errors.Is(err, store.ErrAbsent) {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Close releases the repository and the store.
+func (p *Pipeline) Close() {
+	p.repo.Close()
+	if p.store != nil {
+		_ = p.store.Close() // Every transaction was durable when it ended.
+	}
+}
+
+func defaultStore(repo *git.Repo) string { return filepath.Join(repo.GitDir, "pandu") }
+
+// cacheDir is "" for a user without a home.
+func cacheDir() string {
+	if dir, err := filepath.Abs(os.Getenv("PANDU_CACHE")); err == nil && os.Getenv("PANDU_CACHE") != "" {
+		return dir
+	}
+	if dir, err := os.UserCacheDir(); err == nil && os.MkdirAll(filepath.Join(dir, "pandu"), 0o700) == nil {
+		return filepath.Join(dir, "pandu")
+	}
+	return ""
+}
+
+func whoAmI(ctx context.Context, repo *git.Repo) string {
+	if email := repo.Config(ctx, "user.email"); email != "" {
+		return email
+	}
+	if account, err := user.Current(); err == nil {
+		return account.Username
+	}
+	return fmt.Sprintf("uid %d", os.Getuid())
+}
+
+func errNotAdopted() error {
+	return diag.New("not-adopted", "No rules are in force: the store is empty.",
+		"Commit pandu.yaml to the protected branch, and run `pandu adopt`. If you have done so, check --store.")
+}
+
+// log stamps an entry and appends it.
+func (p *Pipeline) log(tx *store.Tx, entry evidence.Entry) (int64, error) {
+	entry.Time = p.now()
+	if entry.Actor == "" {
+		entry.Actor = p.actor()
+	}
+	return tx.Append(entry)
+}
+
+func (p *Pipeline) remark(format string, args ...any) { p.progress("", fmt.Sprintf(format, args...)) }
+
+// drivers holds the driver of each kind.
+type drivers map[config.Kind]driver.Driver
+
+func newDrivers() drivers { return drivers{config.KindTofu: tofu.New()} }
+
+func (d drivers) of(unit config.Unit) (driver.Driver, error) {
+	if found := d[unit.Kind]; found != nil {
+		return found, nil
+	}
+	return nil, diag.At(config.FileName, 0, "unknown-kind", fmt.Sprintf("This pandu has no driver for %s, of kind %s.", unit.Name, unit.Kind),
+		"Upgrade pandu, or take the unit out of the rules.")
+}
+
+// holds lets a kind without a driver match, so that it fails aloud.
+func (d drivers) holds(tree fs.FS) config.Holds {
+	return func(kind config.Kind, dir string) bool { return d[kind] == nil || d[kind].Holds(tree, dir) }
+}

@@ -1,0 +1,135 @@
+package pipeline
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/git"
+	"github.com/pandu-ops/pandu/internal/plan"
+	"github.com/pandu-ops/pandu/internal/policy"
+	"github.com/pandu-ops/pandu/internal/store"
+)
+
+var codeOwnersFiles = []string{"CODEOWNERS", ".github/CODEOWNERS", ".gitlab/CODEOWNERS", ".gitea/CODEOWNERS", "docs/CODEOWNERS"}
+
+// ruleSet is one version of the unit "rules". Its Generation is 0 unless it is
+// in force.
+type ruleSet struct {
+	store.Rules
+	config *config.Config
+}
+
+func (r ruleSet) inForce() bool { return r.Generation > 0 }
+
+func (r ruleSet) regoFiles() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Files)), func(name string) bool { return path.Ext(name) != ".rego" })
+}
+
+// rulesInForce returns the zero value for an empty store.
+func rulesInForce(tx *store.Tx) (ruleSet, error) {
+	stored, err := tx.Rules()
+	if err != nil || stored.Generation == 0 {
+		return ruleSet{}, err
+	}
+	parsed, err := config.Parse(stored.Files[config.FileName])
+	if err != nil {
+		return ruleSet{}, fmt.Errorf("the rules in force no longer parse: %w", err)
+	}
+	return ruleSet{stored, parsed}, nil
+}
+
+func (p *Pipeline) requireRules(ctx context.Context) (ruleSet, error) {
+	if p.store == nil {
+		return ruleSet{}, errNotAdopted()
+	}
+	rules, err := store.Get(ctx, p.store, rulesInForce)
+	if err == nil && !rules.inForce() {
+		err = errNotAdopted()
+	}
+	return rules, err
+}
+
+func readConfig(tree fs.FS, where string) (*config.Config, []byte, error) {
+	text, err := fs.ReadFile(tree, config.FileName)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, diag.New("no-config", fmt.Sprintf("There is no %s at the top of %s.", config.FileName, where),
+			"Run `pandu init`, and commit the file that it writes.")
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	parsed, err := config.Parse(text)
+	return parsed, text, err
+}
+
+// readRules reads the rules that a commit proposes.
+func (d drivers) readRules(tree *git.Tree) (ruleSet, error) {
+	parsed, text, err := readConfig(tree, "commit "+git.Short(tree.Commit))
+	if err != nil {
+		return ruleSet{}, err
+	}
+	files := map[string][]byte{config.FileName: text}
+	closure := tree.NewClosure()
+	for _, name := range append([]string{parsed.Policy.Dir}, codeOwnersFiles...) {
+		if err := closure.Add(name); err != nil {
+			return ruleSet{}, err
+		}
+	}
+	for _, file := range closure.Files() {
+		// A folder named "policy" may also hold a unit, such as one of IAM policies.
+		isUnitFile := d[config.KindTofu].Holds(tree, path.Dir(file.Path)) && !isRulesFile(file.Path)
+		if info, err := tree.Stat(file.Path); err != nil || info.IsDir() || isUnitFile {
+			continue
+		}
+		if files[file.Path], err = tree.ReadFile(file.Path); err != nil {
+			return ruleSet{}, err
+		}
+	}
+	return ruleSet{store.Rules{Commit: tree.Commit, Digest: digestOf("rules", files), Files: files}, parsed}, nil
+}
+
+// isRulesFile reports whether a file belongs to the rules, even when it lies in
+// a unit's directory.
+func isRulesFile(name string) bool {
+	return name == config.FileName || path.Ext(name) == ".rego" || slices.Contains(codeOwnersFiles, name)
+}
+
+// checkProposed refuses rules that cannot be resolved in their own commit, or
+// that nobody could ever change again.
+func (d drivers) checkProposed(rules *config.Config, tree fs.FS, needsSigner bool) error {
+	if _, err := rules.Resolve(tree, d.holds(tree)); err != nil {
+		return err
+	}
+	owners := rules.Teams[rules.Rules.Owner]
+	if len(owners) == 0 || needsSigner && !anyOwnerCanSign(rules) {
+		return diag.At(config.FileName, rules.Line("teams."+rules.Rules.Owner), "rules-lockout",
+			fmt.Sprintf("Nobody in team %q could approve the next change to the rules.", rules.Rules.Owner),
+			"Keep at least one member, with an SSH key under people.")
+	}
+	return policy.CheckRules(rules)
+}
+
+func anyOwnerCanSign(rules *config.Config) bool {
+	return slices.ContainsFunc(rules.Teams[rules.Rules.Owner], rules.CanSign)
+}
+
+// digestOf names a value by its JSON form. The purpose keeps equal values of
+// different meaning apart.
+func digestOf[T any](purpose string, value T) string {
+	sum := sha256.New()
+	sum.Write([]byte(purpose + "\n"))
+	if err := json.NewEncoder(sum).Encode(value); err != nil {
+		panic(err) // Only strings, and structures of them, are passed.
+	}
+	return plan.DigestScheme + hex.EncodeToString(sum.Sum(nil))
+}

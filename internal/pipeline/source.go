@@ -1,0 +1,111 @@
+package pipeline
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/driver"
+	"github.com/pandu-ops/pandu/internal/git"
+)
+
+// source is all that one commit and the rules settle about a unit.
+type source struct {
+	driver.Sources
+	// files are those that the unit reads, in path order.
+	files []git.File
+	// nested are the directories of other units inside this one's.
+	nested []string
+	// declared is the unit as the commit's rules have it.
+	declared     config.Unit
+	configDigest string
+	revision     string
+}
+
+// sourceOf works out a unit's source. Others are the units of the same tree.
+func (d drivers) sourceOf(tree *git.Tree, unit config.Unit, others []config.Unit) (source, error) {
+	kind, err := d.of(unit)
+	if err != nil {
+		return source{}, err
+	}
+	s := source{declared: unit, configDigest: digestOf("config", unit)}
+	if s.Sources, err = kind.Sources(tree, unit); err != nil {
+		return s, err
+	}
+	s.Paths = slices.Concat(s.Paths, declaredReads(tree, unit))
+	for _, other := range others {
+		if other.Path != unit.Path && within(unit.Path, other.Path) {
+			s.nested = append(s.nested, other.Path)
+		}
+	}
+
+	closure := tree.NewClosure()
+	errs := []error{closure.AddExcept(unit.Path, func(name string) bool { return isRulesFile(name) || slices.Contains(s.nested, name) })}
+	for _, name := range s.Paths {
+		errs = append(errs, closure.Add(name))
+	}
+	s.files = closure.Files()
+	s.revision = digestOf("revision", struct {
+		Files  []git.File
+		Config string
+		Target string
+	}{s.files, s.configDigest, s.Target})
+	return s, errors.Join(errs...)
+}
+
+// declaredReads are the paths that the rules name: in reads, or as words of the
+// prePlan command.
+func declaredReads(tree *git.Tree, unit config.Unit) []string {
+	var paths []string
+	for _, glob := range unit.Reads {
+		matches, _ := doublestar.Glob(tree, path.Clean(glob), doublestar.WithNoFollow()) // The pattern was checked with the rules.
+		paths = append(paths, matches...)
+	}
+	for word := range strings.FieldsSeq(strings.Join(unit.PrePlan, " ")) {
+		name := path.Join(unit.Path, strings.Trim(word, `"';()`))
+		if info, err := tree.Stat(name); err == nil && !info.IsDir() {
+			paths = append(paths, name)
+		}
+	}
+	return paths
+}
+
+// within reports whether name is dir or lies below it.
+func within(dir, name string) bool {
+	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
+}
+
+func withinAny(dirs []string, name string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return within(dir, name) })
+}
+
+func (s source) holds(name string) bool {
+	_, found := slices.BinarySearchFunc(s.files, name, func(file git.File, name string) int { return strings.Compare(file.Path, name) })
+	return found
+}
+
+// touchedBy reports whether an edit to a file, which may since have been
+// deleted, is an edit to the source of the unit in dir.
+func (s source) touchedBy(dir, name string) bool {
+	return s.holds(name) || withinAny(s.Paths, name) || within(dir, name) && !isRulesFile(name) && !withinAny(s.nested, name)
+}
+
+// differingFiles lists the paths in which two sources differ.
+func differingFiles(a, b source) []string {
+	count := map[git.File]int{}
+	for _, file := range slices.Concat(a.files, b.files) {
+		count[file]++
+	}
+	var paths []string
+	for file, n := range count {
+		if n == 1 {
+			paths = append(paths, file.Path)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}

@@ -1,0 +1,202 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pandu-ops/pandu/internal/approval"
+	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/policy"
+	"github.com/pandu-ops/pandu/internal/run"
+	"github.com/pandu-ops/pandu/internal/store"
+)
+
+// Unplanned is the state of a unit that has no run and was never applied.
+const Unplanned run.State = "unplanned"
+
+// Sync says how the protected branch compares with what was last applied.
+type Sync string
+
+// The values of Sync.
+const (
+	InSync      Sync = "in-sync"
+	Behind      Sync = "behind"
+	NotMerged   Sync = "not-merged"
+	SyncUnknown Sync = "unknown"
+)
+
+// Standing is where one unit stands. Run, Commit and State are its newest run's.
+type Standing struct {
+	Unit   string      `json:"unit"`
+	Kind   config.Kind `json:"kind"`
+	Run    string      `json:"run"`
+	Commit string      `json:"commit"`
+	State  run.State   `json:"state"`
+	Reason string      `json:"reason,omitempty"`
+	Sync   Sync        `json:"sync"`
+	// Applied is the commit that last reached the target whole.
+	Applied string         `json:"appliedCommit,omitempty"`
+	Updated time.Time      `json:"updated,omitzero"`
+	Paused  bool           `json:"paused,omitempty"`
+	Holds   []store.Hold   `json:"holds,omitempty"`
+	Missing []approval.Gap `json:"missing,omitempty"`
+	// Next says what to do, if anything.
+	Next string `json:"next,omitempty"`
+}
+
+// Status says where the named units stand, or all. It fetches nothing.
+func (p *Pipeline) Status(ctx context.Context, names []string) ([]Standing, error) {
+	if _, err := p.requireRules(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.noticeInterruptions(ctx); err != nil {
+		return nil, err
+	}
+	snap, err := p.snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var sv *survey
+	tip, err := p.repo.KnownBranch(ctx, snap.rules.config.Branch)
+	if err == nil {
+		sv, err = p.survey(ctx, snap, tip, "")
+	}
+	if err != nil {
+		p.remark("The protected branch cannot be read, so only the store is shown: %s", diag.All(err)[0].Cause)
+		sv = &survey{snapshot: snap}
+	} else {
+		p.dropOvertaken(ctx, sv)
+	}
+	return store.Get(ctx, p.store, func(tx *store.Tx) ([]Standing, error) {
+		units, err := sv.unitsToShow(tx)
+		if err == nil && len(names) > 0 {
+			units, err = matchNames(names, units)
+		}
+		if err != nil {
+			return nil, err
+		}
+		standings := make([]Standing, len(units))
+		for i, unit := range units {
+			if standings[i], err = p.standing(tx, sv, unit); err != nil {
+				return nil, err
+			}
+		}
+		return standings, nil
+	})
+}
+
+// unitsToShow adds to the branch's units those that only a plan or a record knows.
+func (sv *survey) unitsToShow(tx *store.Tx) ([]string, error) {
+	units := []string{config.RulesUnit}
+	for _, s := range sv.subjects {
+		units = append(units, s.name())
+	}
+	for name, record := range sv.records {
+		if sv.tree == nil && record.Active() {
+			units = append(units, name)
+		}
+	}
+	open, err := tx.RunsIn("", run.OpenStates()...)
+	for _, r := range open {
+		if !sv.records[r.Unit].Retired || r.Created.After(sv.records[r.Unit].Applied.Time) {
+			units = append(units, r.Unit)
+		}
+	}
+	slices.Sort(units)
+	return slices.Compact(units), err
+}
+
+func (p *Pipeline) standing(tx *store.Tx, sv *survey, unit string) (Standing, error) {
+	record, s := sv.records[unit], sv.subject(unit)
+	st := Standing{Unit: unit, Kind: record.Config.Kind, State: Unplanned, Sync: sv.syncOf(s), Applied: record.Applied.Commit, Updated: record.Applied.Time}
+	if unit == config.RulesUnit {
+		st.Kind, st.Applied = config.KindRules, sv.rules.Commit
+	} else if s != nil {
+		st.Kind = s.unit.Kind
+	}
+	if st.Applied != "" {
+		st.State, st.Commit = run.Applied, st.Applied
+	}
+	r, err := currentRun(tx, unit)
+	if err != nil {
+		return st, err
+	}
+	if r.ID != "" && (r.State != run.Superseded || st.Applied == "") {
+		if r.State.Open() {
+			// Time and the rules may have moved on since it was last looked at.
+			decision, err := p.decide(tx, sv.rules.config, r, unit)
+			if err != nil {
+				return st, err
+			}
+			r.State, r.Reason, st.Missing = decision.State, decision.Reason, decision.Tally.Missing
+		}
+		st.Kind, st.Run, st.Commit, st.State, st.Reason, st.Updated = r.Kind, r.ID, r.Commit, r.State, r.Reason, r.Updated
+	}
+	if st.Holds, err = tx.Holds(unit); err != nil {
+		return st, err
+	}
+	st.Paused = slices.ContainsFunc(st.Holds, func(hold store.Hold) bool { return hold.Kind == store.Paused })
+	st.Next = nextStep(st, r, s)
+	if len(st.Holds) > 0 {
+		st.Reason, st.Next = describeHold(st.Holds[0]), holdAdvice(st.Holds[0])
+		if st.Holds[0].Kind == store.Interrupted {
+			st.Run, st.State = st.Holds[0].Run, run.Interrupted
+		}
+	} else if s != nil && s.err != nil {
+		st.Reason, st.Next = diag.All(s.err)[0].Cause, diag.All(s.err)[0].Fix
+	} else if st.Sync == Behind && st.State.Done() {
+		st.Reason = cmp.Or(record.Due, st.Reason)
+	}
+	return st, nil
+}
+
+// currentRun is the one that is applying, or else the newest.
+func currentRun(tx *store.Tx, unit string) (run.Run, error) {
+	runs, err := tx.RunsIn(unit, run.Applying)
+	if err == nil && len(runs) == 0 {
+		runs, err = tx.RecentRuns(unit, 1)
+	}
+	if len(runs) == 0 {
+		return run.Run{}, err
+	}
+	return runs[0], err
+}
+
+func (sv *survey) syncOf(s *subject) Sync {
+	switch {
+	case sv.tree == nil:
+		return SyncUnknown
+	case s == nil:
+		return NotMerged
+	case s.pending && (!s.unit.Shadowed() || s.intent != run.Converge):
+		return Behind
+	}
+	return InSync
+}
+
+func nextStep(st Standing, r run.Run, s *subject) string {
+	merged := s != nil && s.revision == r.Revision
+	switch {
+	case st.State == run.Applying:
+		return ""
+	case st.Sync == Behind && !merged:
+		return "Run `pandu apply`."
+	case st.State == run.AwaitingApproval:
+		return fmt.Sprintf("Have it approved: `pandu approve %s --key FILE`.", st.Unit)
+	case st.State == run.Blocked || r.Decision == policy.Block && st.State == run.Waiting:
+		return fmt.Sprintf("See why with `pandu audit show %s`.", st.Run)
+	case st.State == run.Rejected:
+		return "Commit a change that plans differently, or have the rejection withdrawn."
+	case st.State == run.Ready && !merged:
+		return "Merge it, and run `pandu apply`."
+	case st.State == run.Failed:
+		return fmt.Sprintf("See why with `pandu audit show %s`. Once that is mended, `pandu apply` plans afresh.", st.Run)
+	case st.Sync == Behind:
+		return "Run `pandu apply`."
+	}
+	return ""
+}

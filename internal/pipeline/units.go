@@ -1,0 +1,150 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/git"
+)
+
+// Listing describes one unit.
+type Listing struct {
+	Unit        string      `json:"unit"`
+	Kind        config.Kind `json:"kind"`
+	Path        string      `json:"path"`
+	Environment string      `json:"environment"`
+	Production  bool        `json:"production"`
+	Owner       string      `json:"owner"`
+	Critical    bool        `json:"critical,omitempty"`
+	Writer      string      `json:"writer"`
+	DependsOn   []string    `json:"dependsOn,omitempty"`
+
+	// Change is "added", "changed", "moved", "deleted" or "forgotten".
+	Change    string `json:"change,omitempty"`
+	MovedFrom string `json:"movedFrom,omitempty"`
+	// Causes are the changed paths that affect the unit.
+	Causes []string `json:"causes,omitempty"`
+}
+
+func listingOf(unit config.Unit) Listing {
+	return Listing{
+		Unit: unit.Name, Kind: unit.Kind, Path: unit.Path, Environment: unit.Environment, Production: unit.Production,
+		Owner: unit.Owner, Critical: unit.Critical, Writer: cmp.Or(unit.Writer, config.WriterPandu), DependsOn: unit.DependsOn,
+	}
+}
+
+// Units lists the units of the working tree, so that an edit to pandu.yaml can be
+// tried before it is committed. It needs neither Git nor a store.
+func Units(ctx context.Context, dir string) ([]Listing, error) {
+	if repo, err := git.Open(ctx, dir); err == nil {
+		dir = repo.Root
+	}
+	tree := os.DirFS(dir)
+	rules, _, err := readConfig(tree, dir)
+	if err != nil {
+		return nil, err
+	}
+	units, err := rules.Resolve(tree, newDrivers().holds(tree))
+	if err != nil {
+		return nil, err
+	}
+	listings := make([]Listing, len(units))
+	for i, unit := range units {
+		if err := rules.CheckDependencies(unit, units); err != nil {
+			return nil, err
+		}
+		listings[i] = listingOf(unit)
+	}
+	return listings, nil
+}
+
+// ChangedUnits lists the units that HEAD affects, against base or else the
+// protected branch.
+func (p *Pipeline) ChangedUnits(ctx context.Context, base string) ([]Listing, error) {
+	snap, err := p.snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	head, fork, err := p.headAndFork(ctx, snap.rules, base)
+	if err != nil {
+		return nil, err
+	}
+	var trees [2]*git.Tree
+	for i, commit := range []string{fork, head} {
+		if trees[i], err = p.repo.Tree(ctx, commit); err != nil {
+			return nil, err
+		}
+	}
+	now := &view{drivers: p.drivers, tree: trees[1]}
+	if now.rules, err = p.drivers.readRules(now.tree); err != nil {
+		return nil, err
+	}
+	if now.units, err = now.rules.config.Resolve(now.tree, p.drivers.holds(now.tree)); err != nil {
+		return nil, err
+	}
+	oldRules, _ := p.drivers.readRules(trees[0]) // Without rules, every unit is new.
+	was := p.drivers.lenientView(trees[0], oldRules)
+
+	listings := []Listing{}
+	for _, unit := range now.units {
+		after, err := p.drivers.sourceOf(now.tree, unit, now.units)
+		if err != nil {
+			return nil, err
+		}
+		if before := was.sourceOf(unit.Name); before.revision != after.revision {
+			listing := listingOf(unit)
+			listing.Change, listing.Causes = "added", differingFiles(before, after)
+			if old, existed := unitNamed(was.units, unit.Name); existed {
+				if listing.Change = "changed"; !old.Equal(unit) {
+					listing.Causes = append(listing.Causes, config.FileName)
+				}
+			}
+			listings = append(listings, listing)
+		}
+	}
+	listings = p.addRemoved(ctx, listings, was, now)
+	slices.SortFunc(listings, func(a, b Listing) int { return cmp.Compare(a.Unit, b.Unit) })
+	if causes := differingRules(was.rules, now.rules); len(causes) > 0 {
+		rules := listingOf(now.rules.config.RulesAsUnit())
+		rules.Change, rules.Causes = "changed", causes
+		listings = slices.Insert(listings, 0, rules)
+	}
+	return listings, nil
+}
+
+func (p *Pipeline) addRemoved(ctx context.Context, listings []Listing, was, now *view) []Listing {
+	for _, unit := range was.units {
+		if now.has(unit.Name) {
+			continue
+		}
+		before, listing, newDir := was.sourceOf(unit.Name), listingOf(unit), unit.Path
+		listing.Change, listing.Causes = "forgotten", []string{config.FileName}
+		if !p.drivers.holds(now.tree)(unit.Kind, unit.Path) {
+			listing.Change = "deleted"
+			listing.Causes = slices.DeleteFunc(differingFiles(before, source{}), func(name string) bool { return !within(unit.Path, name) })
+			newDir = p.renamedTo(ctx, unit.Path, was.tree.Commit, now.tree.Commit)
+		}
+		if heir := slices.IndexFunc(listings, func(l Listing) bool {
+			return l.Change == "added" && now.sourceOf(l.Unit).Target == before.Target && (before.Target != "" || l.Path == newDir)
+		}); heir >= 0 {
+			listings[heir].Change, listings[heir].MovedFrom = "moved", unit.Name
+			continue
+		}
+		listings = append(listings, listing)
+	}
+	return listings
+}
+
+func differingRules(a, b ruleSet) []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(a.Files)), maps.Keys(b.Files))
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		was, existed := a.Files[name]
+		now, exists := b.Files[name]
+		return existed == exists && slices.Equal(was, now)
+	})
+}
