@@ -59,7 +59,7 @@ func unitReads(root *tfconfig.Root, unit config.Unit) ([]string, error) {
 			errs = append(errs, diag.At(config.FileName, 0, tfconfig.LeavesCheckout,
 				"Unit "+unit.Name+" names "+name+", which is outside the repository, where no approval can cover it.",
 				"Commit the file and name it from the unit's directory, or pass its values in the environment."))
-		} else if !strings.HasPrefix(file, unit.Path+"/") && unit.Path != "." {
+		} else {
 			paths = append(paths, file)
 		}
 	}

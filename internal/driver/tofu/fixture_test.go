@@ -40,8 +40,8 @@ func treeOf(archive string) fstest.MapFS {
 	return tree
 }
 
-func unitAt(dir string) config.Unit {
-	return config.Unit{UnitEntry: config.UnitEntry{Path: dir, Name: dir, Kind: config.KindTofu, Env: map[string]string{}}}
+func appUnit() config.Unit {
+	return config.Unit{UnitEntry: config.UnitEntry{Path: "app", Name: "app", Kind: config.KindTofu, Env: map[string]string{}}}
 }
 
 // fixture is the unit "app" of a repository, with a store and a real engine.
@@ -59,7 +59,7 @@ func newFixture(t *testing.T, engine, archive string) *fixture {
 	testlab.Slow(t)
 	testlab.Tool(t, programs[engine])
 	f := &fixture{t: t, files: treeOf(archive)}
-	f.Request = driver.Request{Unit: unitAt("app"), StateDir: filepath.Join(t.TempDir(), "state"), CacheDir: t.TempDir(), Progress: f.record}
+	f.Request = driver.Request{Unit: appUnit(), StateDir: filepath.Join(t.TempDir(), "state"), CacheDir: t.TempDir(), Progress: f.record}
 	f.Unit.Tofu.Engine = engine
 	f.Unit.Env["TF_CLI_CONFIG_FILE"] = testlab.ProviderMirror(t)
 	return f

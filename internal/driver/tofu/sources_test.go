@@ -16,12 +16,12 @@ func TestSourcesPaths(t *testing.T) {
 		tofu  config.Tofu
 		want  []string
 	}{
-		"only its own directory": {files: `
+		"inside its own directory, where another unit may be": {files: `
 -- app/main.tf --
 module "inner" { source = "./inner" }
 module "remote" { source = "acme/vpc/aws" }
 output "o" { value = file("${path.module}/own.txt") }
-`},
+`, want: []string{"app/inner", "app/own.txt"}},
 		"modules at any depth, and a cycle": {files: `
 -- app/main.tf --
 module "a" { source = "../modules/a" }
@@ -48,7 +48,7 @@ module "a" { source = "../new" }
 		"variable and backend files": {
 			files: oneResource,
 			tofu:  config.Tofu{VarFiles: []string{"own.tfvars", "../vars/prod.tfvars"}, BackendConfig: []string{"key=../x", "../backend.hcl"}},
-			want:  []string{"backend.hcl", "vars/prod.tfvars"},
+			want:  []string{"app/own.tfvars", "backend.hcl", "vars/prod.tfvars"},
 		},
 		"file functions": {files: `
 -- app/main.tf --
@@ -105,7 +105,7 @@ resource {{{
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			unit := unitAt("app")
+			unit := appUnit()
 			unit.Tofu = tc.tofu
 			got, err := tofu.New().Sources(treeOf(tc.files), unit)
 			if err != nil {
@@ -138,12 +138,12 @@ func TestSourcesRefusesPathsOutsideTheCheckout(t *testing.T) {
 		`output "o" { value = fileset(path.module, "../../*") }`,
 	} {
 		t.Run(line, func(t *testing.T) {
-			_, err := tofu.New().Sources(treeOf("-- app/main.tf --\n\n"+line), unitAt("app"))
+			_, err := tofu.New().Sources(treeOf("-- app/main.tf --\n\n"+line), appUnit())
 			wantDiagnostics(t, err, "app/main.tf:2 path-leaves-checkout")
 		})
 	}
 	t.Run("a variable file", func(t *testing.T) {
-		unit := unitAt("app")
+		unit := appUnit()
 		unit.Tofu.VarFiles = []string{"../../outside.tfvars"}
 		_, err := tofu.New().Sources(treeOf(oneResource), unit)
 		wantDiagnostics(t, err, "pandu.yaml path-leaves-checkout")
@@ -192,7 +192,7 @@ func TestSourcesTarget(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			block := strings.NewReplacer("; ", "\n", "{ ", "{\n", " }", "\n}").Replace(tc.block)
-			unit := unitAt("app")
+			unit := appUnit()
 			unit.Tofu = tc.tofu
 			sources, err := tofu.New().Sources(treeOf(`
 -- app/backend.hcl --

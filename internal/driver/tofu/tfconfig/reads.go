@@ -20,8 +20,8 @@ var fileFunctions = []string{
 	"fileset", "filesha1", "filesha256", "filesha512", "templatefile",
 }
 
-// Reads returns the files and directories, outside its own directory, that the
-// root module reads. It is an error if one that is surely read is outside the tree.
+// Reads returns the files and directories that the root module reads, other than
+// its own directory. It is an error if one that is surely read is outside the tree.
 func (r *Root) Reads() ([]string, error) {
 	calls := r.Calls()
 	finder := readFinder{root: r, paths: map[string]bool{}, errs: calls.escapes}
@@ -144,11 +144,13 @@ func (rf *readFinder) exists(name string) bool {
 	return !isOutside(name) && err == nil
 }
 
-// outermost leaves out what another path, or the root module's directory, covers.
+// outermost leaves out what another path covers. The root module's directory
+// covers nothing, since a part of it may belong to another unit.
 func (rf *readFinder) outermost() []string {
+	delete(rf.paths, rf.root.Dir)
 	var kept []string
 	for _, name := range slices.Sorted(maps.Keys(rf.paths)) {
-		covered := name == rf.root.Dir
+		covered := false
 		for parent := name; parent != "." && !covered; {
 			parent = path.Dir(parent)
 			covered = rf.paths[parent]
