@@ -28,6 +28,7 @@ available() {
   if ! is_provider "$1" && [[ $(command -v "$1" || true) == /* && ! $(command -v "$1") -ef $tools/bin/$1 ]]; then
     return 0
   fi
+  is_provider "$1" || [[ -x $tools/bin/$1 ]] || return 1
   [[ -f $tools/pins/$1 && $(<"$tools/pins/$1") == "$2" ]]
 }
 
