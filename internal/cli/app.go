@@ -29,9 +29,13 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 
-	dir    string
-	store  string
-	format string
+	dir      string
+	store    string
+	format   string
+	parallel int
+
+	// progress is set while a pipeline is open.
+	progress *progress
 
 	// exit is the outcome so far, for a command that ends without an error.
 	exit exitCode

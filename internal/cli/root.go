@@ -12,6 +12,9 @@ import (
 	"github.com/pandu-ops/pandu/internal/report"
 )
 
+// Commands are listed in the order in which they are used.
+func init() { cobra.EnableCommandSorting = false }
+
 // Run executes one command line and returns its exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
@@ -70,6 +73,9 @@ stale or waiting); 3 refused.`,
 	}
 
 	addGroup(root, "Without any set-up:", newReviewCmd(a))
+	addGroup(root, "Starting:", newInitCmd(a), newAdoptCmd(a))
+	addGroup(root, "The path:", newUnitsCmd(a), newPlanCmd(a), newApproveCmd(a), newRejectCmd(a), newApplyCmd(a))
+	addGroup(root, "Operating:", newStatusCmd(a), newPauseCmd(a), newResumeCmd(a), newSalvageCmd(a), newAuditCmd(a))
 	root.AddCommand(newVersionCmd(a))
 	return root
 }

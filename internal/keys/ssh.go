@@ -76,6 +76,15 @@ func (s *SSH) Signer(ctx context.Context, file string) (ssh.Signer, error) {
 	return signer, nil
 }
 
+// UnlockedSigner opens a private key that has no passphrase.
+func UnlockedSigner(file string) (ssh.Signer, error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	return ssh.ParsePrivateKey(textfile.Decode(data))
+}
+
 // PublicKey reads the public half from either file of a key pair.
 func PublicKey(file string) (ssh.PublicKey, error) {
 	for _, name := range []string{file, file + ".pub"} {

@@ -1,0 +1,207 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/pandu-ops/pandu/internal/approval"
+	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/keys"
+	"github.com/pandu-ops/pandu/internal/pipeline"
+	"github.com/pandu-ops/pandu/internal/policy"
+	"github.com/pandu-ops/pandu/internal/report"
+)
+
+// answering is one run of approve or reject.
+type answering struct {
+	*app
+	pipeline.Question
+	keyFile, reason    string
+	all, yes, withdraw bool
+	replies            *bufio.Reader
+}
+
+func newApproveCmd(a *app) *cobra.Command {
+	return (&answering{app: a, Question: pipeline.Question{Answer: approval.Approve}}).command(&cobra.Command{
+		Use:   "approve UNIT...",
+		Short: "Show a plan, and sign it with your SSH key",
+		Long: `Show each unit's plan, and sign it. The approval holds for that source, plan and
+verdict alone, and is used up when apply starts. A run's id may stand for its unit.`,
+		Example: `  pandu approve infra/db/prod --key ~/.ssh/id_ed25519
+  pandu approve --all                          # with a key from your SSH agent
+  pandu approve infra/db/prod --yes --expect "$digest"`,
+	})
+}
+
+func newRejectCmd(a *app) *cobra.Command {
+	q := &answering{app: a, Question: pipeline.Question{Answer: approval.Reject}}
+	cmd := q.command(&cobra.Command{
+		Use:   "reject UNIT...",
+		Short: "Refuse a plan, with your SSH key",
+		Long: `Sign a refusal of each unit's plan. It outweighs any approval, and planning again
+does not lift it: only a change that plans differently, or your own --withdraw.`,
+		Example: `  pandu reject infra/db/prod --key ~/.ssh/id_ed25519 --reason "take a snapshot first"
+  pandu reject infra/db/prod --withdraw`,
+	})
+	cmd.Flags().BoolVar(&q.withdraw, "withdraw", false, "take back your own rejection")
+	return cmd
+}
+
+func (q *answering) command(cmd *cobra.Command) *cobra.Command {
+	cmd.ValidArgsFunction, cmd.RunE = q.completeUnits, q.withPipeline(q.run)
+	flags := cmd.Flags()
+	flags.StringVar(&q.keyFile, "key", "", "your SSH key `FILE`; a public key signs through the agent (default: the agent, or ~/.ssh)")
+	flags.StringVar(&q.reason, "reason", "", "`TEXT` that is signed with your answer")
+	flags.BoolVar(&q.all, "all", false, "take every unit that waits for you")
+	flags.BoolVarP(&q.yes, "yes", "y", false, "do not ask")
+	flags.StringSliceVar(&q.Expect, "expect", nil, "refuse any plan but the one with this `DIGEST`")
+	return cmd
+}
+
+func (q *answering) run(cmd *cobra.Command, p *pipeline.Pipeline, names []string) error {
+	if q.all == (len(names) > 0) || q.all && q.withdraw {
+		return diag.New("usage", "Name the units, or else give --all.", fmt.Sprintf("Run `%s --help`.", cmd.CommandPath()))
+	}
+	if q.Names = names; q.withdraw {
+		q.Answer = approval.Withdraw
+	}
+	ctx := cmd.Context()
+	ring := &keys.SSH{Passphrase: q.passphrasePrompt()}
+	defer ring.Close()
+	who, err := q.identify(ctx, p, ring)
+	if err != nil {
+		return err
+	}
+	waiting, err := p.ToReview(ctx, who, q.Question)
+	if err != nil {
+		return err
+	}
+	var outcomes []pipeline.Outcome
+	for _, group := range groupAlike(waiting) {
+		agreed, err := q.confirm(ctx, who, group)
+		if err != nil {
+			return err
+		}
+		for _, o := range group {
+			switch {
+			case o.Err != nil:
+			case agreed:
+				o = p.Answer(ctx, who, o, q.Answer, q.reason)
+			default:
+				o.Err = diag.NotYet("not-signed", "Nothing was signed.", "Answer y, or give --yes.")
+			}
+			outcomes = append(outcomes, o)
+		}
+	}
+	return q.showOutcomes(outcomes, false, "Nothing waits for "+report.Clean(who.Person)+".")
+}
+
+func (q *answering) identify(ctx context.Context, p *pipeline.Pipeline, ring *keys.SSH) (pipeline.Reviewer, error) {
+	if q.keyFile != "" {
+		signer, err := ring.Signer(ctx, q.path(q.keyFile))
+		if err != nil {
+			return pipeline.Reviewer{}, err
+		}
+		return p.Identify(ctx, signer)
+	}
+	signers := ring.AgentSigners(ctx)
+	for _, file := range defaultKeyFiles() {
+		// No passphrase is asked for a key that may not be the one.
+		if signer, err := keys.UnlockedSigner(file); err == nil {
+			signers = append(signers, signer)
+		}
+	}
+	if len(signers) == 0 {
+		return pipeline.Reviewer{}, diag.New("no-key", "There is no key to sign with.", "Name one with --key FILE, or load it with `ssh-add`.")
+	}
+	return p.Identify(ctx, signers...)
+}
+
+// groupAlike gathers the plans that would read the same.
+func groupAlike(outcomes []pipeline.Outcome) [][]pipeline.Outcome {
+	var groups [][]pipeline.Outcome
+	for _, o := range outcomes {
+		i := slices.IndexFunc(groups, func(group []pipeline.Outcome) bool {
+			first := group[0]
+			return o.Err == nil && first.Err == nil && first.Run.Digests.Plan == o.Run.Digests.Plan && first.Run.Digests.Verdict == o.Run.Digests.Verdict
+		})
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], o)
+	}
+	return groups
+}
+
+// confirm shows a plan, and asks whether to sign for all the units that have it.
+func (q *answering) confirm(ctx context.Context, who pipeline.Reviewer, group []pipeline.Outcome) (bool, error) {
+	if first := group[0]; first.Err != nil || q.withdraw || q.Answer == approval.Approve && first.Run.Decision == policy.Auto {
+		return true, nil
+	}
+	page := q.stdout
+	if q.format == formatJSON {
+		page = q.stderr
+	}
+	if err := report.WritePlan(page, styleFor(page), group[0], group[1:]...); err != nil {
+		return false, err
+	}
+	fmt.Fprintln(page)
+	// A rejection can be withdrawn, so a script need not confirm it.
+	if _, interactive := q.terminal(); q.yes || q.Answer == approval.Reject && !interactive {
+		return true, nil
+	}
+	what := report.Clean(group[0].Run.Unit)
+	if len(group) > 1 {
+		what = fmt.Sprintf("these %d units", len(group))
+	}
+	verb := string(q.Answer)
+	fmt.Fprintf(q.stderr, "%s %s as %s? [y/N] ", strings.ToUpper(verb[:1])+verb[1:], what, report.Clean(who.Person))
+	reply, err := q.readLine(ctx)
+	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(reply))), err
+}
+
+// readLine gives up on Ctrl-C, which no longer ends the process by itself.
+func (q *answering) readLine(ctx context.Context) (string, error) {
+	if q.replies == nil {
+		q.replies = bufio.NewReader(q.stdin)
+	}
+	line := make(chan string, 1)
+	go func() {
+		text, err := q.replies.ReadString('\n')
+		if err == io.EOF { //nolint:errorlint // Readers return it bare.
+			fmt.Fprintln(q.stderr)
+		}
+		line <- text
+	}()
+	select {
+	case text := <-line:
+		return text, nil
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+func (a *app) terminal() (*os.File, bool) {
+	file, ok := a.stdin.(*os.File)
+	return file, ok && isTerminal(file)
+}
+
+func (a *app) passphrasePrompt() func(string) ([]byte, error) {
+	file, interactive := a.terminal()
+	if !interactive {
+		return nil
+	}
+	return func(name string) ([]byte, error) {
+		fmt.Fprintf(a.stderr, "Passphrase for %s: ", report.Clean(name))
+		defer fmt.Fprintln(a.stderr)
+		return term.ReadPassword(int(file.Fd()))
+	}
+}

@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/pipeline"
+	"github.com/pandu-ops/pandu/internal/policy"
+	"github.com/pandu-ops/pandu/internal/report"
+	"github.com/pandu-ops/pandu/internal/run"
+)
+
+func (a *app) options() pipeline.Options {
+	store := cmp.Or(a.store, os.Getenv("PANDU_STORE"))
+	if store != "" && !strings.Contains(store, "://") {
+		store = a.path(store)
+	}
+	return pipeline.Options{Dir: a.dir, Store: store, Parallel: a.parallel}
+}
+
+// withPipeline makes a command's body out of one that needs an open pipeline.
+func (a *app) withPipeline(body func(cmd *cobra.Command, p *pipeline.Pipeline, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		progress := newProgress(a.stderr)
+		defer progress.stop()
+		options := a.options()
+		options.Progress = progress.step
+		p, err := pipeline.Open(cmd.Context(), options)
+		if err != nil {
+			return err
+		}
+		defer p.Close()
+		a.progress = progress
+		return body(cmd, p, args)
+	}
+}
+
+// showOutcomes writes what happened to each unit, and sets the exit code.
+func (a *app) showOutcomes(outcomes []pipeline.Outcome, withPlans bool, ifNone string) error {
+	a.progress.stop()
+	err := show(a, report.OutcomesJSON(outcomes), func(w io.Writer, s report.Style) error {
+		if len(outcomes) == 0 {
+			_, err := fmt.Fprintln(w, ifNone)
+			return err
+		}
+		return report.WriteOutcomes(w, s, outcomes, withPlans)
+	})
+	for _, o := range outcomes {
+		if o.Err != nil {
+			fmt.Fprintf(a.stderr, "\n%s\n", styleFor(a.stderr).Bold(report.Clean(o.Run.Unit)))
+			a.fail(o.Err)
+		}
+	}
+	return err
+}
+
+// raiseForStates sets the exit code of plan and apply.
+func (a *app) raiseForStates(outcomes []pipeline.Outcome) {
+	for _, o := range outcomes {
+		switch r := o.Run; {
+		case errors.Is(o.Err, diag.ErrNotYet):
+			a.raise(exitNotYet)
+		case r.State == run.Failed, r.State == run.Interrupted:
+			a.raise(exitError)
+		case r.State == run.Blocked, r.State == run.Frozen, r.State == run.Rejected, r.Decision == policy.Block:
+			a.raise(exitRefused)
+		case r.State != run.Ready && !r.State.Done():
+			a.raise(exitNotYet)
+		}
+	}
+}
+
+func (a *app) completeUnits(cmd *cobra.Command, _ []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	units, _ := pipeline.Units(cmd.Context(), a.dir) // Without rules there is nothing to offer.
+	names := []cobra.Completion{"rules"}
+	for _, unit := range units {
+		names = append(names, unit.Unit)
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// argCount is cobra's check of a range, with an error that says what to do.
+func argCount(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) >= least && (most < 0 || len(args) <= most) {
+			return nil
+		}
+		return diag.New("usage", "The command is used as `"+strings.TrimSuffix(cmd.UseLine(), " [flags]")+"`.", fmt.Sprintf("Run `%s --help`.", cmd.CommandPath()))
+	}
+}

@@ -1,0 +1,117 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pandu-ops/pandu/internal/evidence"
+	"github.com/pandu-ops/pandu/internal/git"
+	"github.com/pandu-ops/pandu/internal/pipeline"
+	"github.com/pandu-ops/pandu/internal/plan"
+	"github.com/pandu-ops/pandu/internal/run"
+)
+
+// LogJSON is the public JSON form of a part of the log.
+type LogJSON struct {
+	Entries []evidence.Entry `json:"entries"`
+}
+
+// WriteLog writes a row for each entry.
+func WriteLog(w io.Writer, s Style, entries []evidence.Entry) error {
+	out := bufio.NewWriter(w)
+	rows := [][]string{header(s, "#", "TIME (UTC)", "KIND", "UNIT", "RUN", "COMMIT", "BY", "")}
+	for _, e := range entries {
+		rows = append(rows, []string{
+			strconv.FormatInt(e.Index, 10), e.Time.UTC().Format(time.DateTime), Clean(string(e.Kind)), s.Bold(Clean(e.Unit)),
+			cmp.Or(Clean(e.Run), "-"), cmp.Or(Clean(git.Short(e.Commit)), "-"), Clean(e.Actor), entryGist(s, e),
+		})
+	}
+	if len(entries) == 0 {
+		rows = [][]string{{"No entry matches."}}
+	}
+	writeTable(out, rows)
+	return out.Flush()
+}
+
+func entryGist(s Style, e evidence.Entry) string {
+	var parts []string
+	if e.State != "" {
+		parts = append(parts, s.state(e.State))
+	}
+	for _, voice := range e.Approvals {
+		parts = append(parts, "approved by "+describeVoice(voice))
+	}
+	if e.SelfApproval && len(e.Approvals) == 0 {
+		parts = append(parts, s.Warn("selfApproval"))
+	}
+	if len(e.Exceptions) > 0 {
+		parts = append(parts, s.Warn(quantity(len(e.Exceptions), "exception")))
+	}
+	if e.Reason != "" {
+		parts = append(parts, firstLine(e.Reason))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// DossierJSON is the public JSON form of a run's evidence.
+type DossierJSON struct {
+	*OutcomeJSON
+	Authors   []run.Author     `json:"authors,omitempty"`
+	Entries   []evidence.Entry `json:"entries"`
+	Plan      *plan.Plan       `json:"plan,omitempty"`
+	EngineLog string           `json:"engineLog,omitempty"`
+}
+
+// DossierAsJSON returns the public form of a dossier.
+func DossierAsJSON(d pipeline.Dossier) DossierJSON {
+	document := DossierJSON{Authors: d.Run.Authors, Entries: d.Entries, Plan: d.Review.Plan, EngineLog: d.EngineLog}
+	if d.Run.ID != "" {
+		document.OutcomeJSON = &OutcomesJSON([]pipeline.Outcome{{Run: d.Run, Review: d.Review}}).Units[0]
+	}
+	return document
+}
+
+// WriteDossier writes a run's digests, its history, its plan and its engine's log.
+func WriteDossier(w io.Writer, s Style, d pipeline.Dossier) error {
+	out := bufio.NewWriter(w)
+	if r := d.Run; r.ID != "" {
+		rows := [][]string{{"Run", r.ID}, {"Unit", Clean(r.Unit)}, {"State", s.state(r.State)}, {"Commit", Clean(r.Commit)}}
+		if r.Reason != "" {
+			rows = append(rows, []string{"Reason", cleanLines(r.Reason, "         ")})
+		}
+		if r.Digests.Plan != "" {
+			rows = append(rows, []string{"Source", r.Digests.Source}, []string{"Plan", r.Digests.Plan}, []string{"Verdict", r.Digests.Verdict})
+		}
+		writeTable(out, rows)
+		fmt.Fprintln(out)
+	}
+	if err := WriteLog(out, s, d.Entries); err != nil {
+		return err
+	}
+	if d.Review.Plan != nil {
+		if err := WritePlan(out, s, pipeline.Outcome{Run: d.Run, Review: d.Review}); err != nil {
+			return err
+		}
+	}
+	if d.EngineLog != "" {
+		fmt.Fprintf(out, "\n%s\n  %s\n", s.Bold("Engine log"), cleanLines(d.EngineLog, "  "))
+	}
+	return out.Flush()
+}
+
+// WriteVerification says that the log verifies, and what to note down so that
+// its replacement by an older copy would show.
+func WriteVerification(w io.Writer, s Style, v pipeline.Verification) error {
+	entries := fmt.Sprintf("%d entries", v.Size)
+	if v.Size == 1 {
+		entries = "1 entry"
+	}
+	_, err := fmt.Fprintf(w, "%s the signed checkpoint covers %s, with their attachments.\n%s\n", s.Good("Verified:"), entries,
+		s.Dim(fmt.Sprintf("Root %s\nKey  %s", v.Root, v.Key)))
+	return err
+}
