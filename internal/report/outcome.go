@@ -104,6 +104,13 @@ func gist(o pipeline.Outcome) string {
 	if o.Review.Plan != nil {
 		parts = append(parts, strings.TrimSuffix(judged(o).tally(), "."))
 	}
+	if len(o.Tally.Approvals) > 0 && o.Run.State != run.Stale {
+		var people []string
+		for _, voice := range o.Tally.Approvals {
+			people = append(people, Clean(voice.Person))
+		}
+		parts = append(parts, "approved by "+abridged(people, 5, ", "))
+	}
 	if o.Run.Reason != "" && (o.Run.State != run.Failed || o.Err == nil) {
 		parts = append(parts, firstLine(o.Run.Reason))
 	} else if o.Err != nil {
