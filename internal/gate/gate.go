@@ -4,6 +4,7 @@ package gate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,7 +49,7 @@ func Decide(req Request) Decision {
 		d.State, d.Reason = run.Rejected, strings.TrimSuffix(fmt.Sprintf("rejected by %s: %s", rejection.Person, rejection.Reason), ": ")
 	case r.Preview:
 		d.State, d.Reason = run.Waiting, req.Hold
-	case r.Decision != policy.Auto && (r.Decision != policy.Approve || len(r.Requires) == 0):
+	case r.Decision != policy.Auto && (r.Decision != policy.Approve || !asksSomeone(r.Requires)):
 		d.State, d.Reason = run.Blocked, "blocked by policy"
 	case len(d.Tally.Missing) > 0:
 		d.State, d.Reason = run.AwaitingApproval, needs(d.Tally.Missing)
@@ -58,6 +59,11 @@ func Decide(req Request) Decision {
 		d.State, d.Permit = run.Ready, &Permit{run: r}
 	}
 	return d
+}
+
+// asksSomeone guards against a verdict of approve that would pass with no approval.
+func asksSomeone(requires []policy.Requirement) bool {
+	return slices.ContainsFunc(requires, func(need policy.Requirement) bool { return need.Count > 0 })
 }
 
 func needs(gaps []approval.Gap) string {
