@@ -102,7 +102,7 @@ func objects(rejected, r run.Run) bool {
 
 func whyVoid(voice Voice, keyHolder string, r run.Run, rules *config.Config, now time.Time) string {
 	switch {
-	case keyHolder != voice.Person:
+	case keyHolder == "" || keyHolder != voice.Person:
 		return "the rules no longer list that key"
 	case voice.Self && !rules.SelfApproval:
 		return "they wrote the change"
