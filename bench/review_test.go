@@ -1,0 +1,41 @@
+package bench_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/pandu-ops/pandu/internal/testlab"
+)
+
+const reviewTarget = 50 * time.Millisecond
+
+// BenchmarkReview times the whole process on a small plan, and so mostly what
+// it costs to start pandu and load its catalogue.
+func BenchmarkReview(b *testing.B) {
+	tofu, pandu := testlab.Tool(b, "tofu"), testlab.Pandu(b)
+	env := append(testlab.StartMoto(b).Env(), "TF_CLI_CONFIG_FILE="+testlab.ProviderMirror(b, "aws"))
+	directory := shell{b, filepath.Join(copyOfRepository(b), "units", "aws"), env}
+	directory.run(tofu, "init")
+	directory.run(tofu, "plan", "-out=tfplan")
+	show := exec.CommandContext(b.Context(), tofu, "show", "-json", "tfplan")
+	show.Dir, show.Env = directory.dir, append(os.Environ(), env...)
+	shown, err := show.Output()
+	if err != nil {
+		b.Fatal(err)
+	}
+	if err := os.WriteFile(filepath.Join(directory.dir, "plan.json"), shown, 0o600); err != nil {
+		b.Fatal(err)
+	}
+
+	var review samples
+	for b.Loop() {
+		review.take(directory, []string{pandu, "review", "plan.json"})
+	}
+	review.report(b, "pandu")
+	if took := median(review.wall); took >= reviewTarget {
+		b.Errorf("pandu review takes %v; the target is under %v", took, reviewTarget)
+	}
+}

@@ -1,0 +1,4 @@
+resource "terraform_data" "item" {
+  count = 10
+  input = "item-${count.index}"
+}
