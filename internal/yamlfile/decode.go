@@ -71,7 +71,8 @@ func (d *decoder) wrongType(node *yaml.Node, path, shape string) {
 }
 
 func (d *decoder) decode(node *yaml.Node, target reflect.Value, path string) {
-	if node = Resolve(node); IsNull(node) {
+	// A switch left blank is not taken for false: "production:" would lower the bar.
+	if node = Resolve(node); IsNull(node) && target.Kind() != reflect.Bool {
 		return
 	}
 	switch custom := target.Addr().Interface().(type) {
@@ -98,6 +99,10 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, path string) {
 			for i, item := range node.Content {
 				itemPath := fmt.Sprintf("%s[%d]", path, i)
 				d.lines[itemPath] = item.Line
+				if IsNull(Resolve(item)) {
+					d.report(item, "empty-item", itemPath+" is empty.", "Fill it in, or remove it.")
+					continue
+				}
 				d.decode(item, target.Index(i), itemPath)
 			}
 		}
@@ -116,7 +121,7 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, path string) {
 // decodeScalar ignores quotes, so that "1" and "true" are read as meant.
 func (d *decoder) decodeScalar(node *yaml.Node, target reflect.Value, path, shape string) {
 	plain := yaml.Node{Kind: node.Kind, Value: node.Value}
-	if node.Kind != yaml.ScalarNode || plain.ShortTag() == "!!float" || plain.Decode(target.Addr().Interface()) != nil {
+	if node.Kind != yaml.ScalarNode || IsNull(&plain) || plain.ShortTag() == "!!float" || plain.Decode(target.Addr().Interface()) != nil {
 		d.wrongType(node, path, shape)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,7 +31,8 @@ func Documents(file string, data []byte) ([]*yaml.Node, error) {
 	if len(data) > MaxBytes {
 		return nil, diag.At(file, 0, "too-large", fmt.Sprintf("The file is larger than %d MiB.", MaxBytes>>20), "Split it.")
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(textfile.Decode(data)))
+	text := textfile.Decode(data)
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	check := checker{file: file}
 	var roots []*yaml.Node
 	for {
@@ -38,7 +40,7 @@ func Documents(file string, data []byte) ([]*yaml.Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return roots, nil
 		} else if err != nil {
-			return nil, syntaxError(file, err)
+			return nil, syntaxError(file, text, err)
 		}
 		if len(document.Content) == 0 || IsNull(document.Content[0]) {
 			continue
@@ -55,13 +57,22 @@ func IsNull(node *yaml.Node) bool {
 	return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null"
 }
 
-var locatedError = regexp.MustCompile(`^line (\d+)(?:, column \d+)?: (.*)`)
+var (
+	locatedError  = regexp.MustCompile(`^line (\d+)(?:, column \d+)?: (.*)`)
+	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+)
 
-func syntaxError(file string, err error) error {
+func syntaxError(file string, text []byte, err error) error {
 	cause, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
 	if match := locatedError.FindStringSubmatch(cause); match != nil {
 		line, _ = strconv.Atoi(match[1])
 		cause = match[2]
+	}
+	// The library quotes the name, which may be a password that starts with a star.
+	if match := unknownAnchor.FindStringSubmatch(cause); match != nil {
+		before, _, _ := bytes.Cut(text, []byte("*"+match[1]))
+		return diag.At(file, max(line, 1+bytes.Count(before, []byte("\n"))), "bad-yaml", "A value starts with *, but no anchor has that name.",
+			"Put the value in quotes, or define the anchor above it.")
 	}
 	return diag.At(file, line, "bad-yaml", "This is not valid YAML: "+cause+".",
 		"Check the indentation (spaces, not tabs), quotes and brackets on this line and just around it.")
@@ -114,9 +125,19 @@ func (c *checker) uniqueKeys(mapping *yaml.Node) error {
 			return diag.At(c.file, line, "duplicate-key", fmt.Sprintf("The key %q is already set on line %d.", key.Value, first),
 				"Keep one of the two.")
 		}
+		if isMerge(key) && !mergeable(Resolve(mapping.Content[i+1])) {
+			return diag.At(c.file, line, "bad-yaml", "Only keys and values can be merged in with <<.", "Name an anchor with a star, as in `<<: *defaults`.")
+		}
 		seen[key.Value] = line
 	}
 	return nil
+}
+
+func mergeable(value *yaml.Node) bool {
+	if value.Kind == yaml.SequenceNode {
+		return !slices.ContainsFunc(value.Content, func(item *yaml.Node) bool { return Resolve(item).Kind != yaml.MappingNode })
+	}
+	return value.Kind == yaml.MappingNode
 }
 
 // Resolve follows an alias to its anchor.
