@@ -23,7 +23,6 @@ type Contributors struct {
 // change a file for which touches is true. Those files lie under paths. With no
 // base, or one that this clone lacks, all of history counts.
 func (r *Repo) Contributors(ctx context.Context, base, tip string, paths []string, touches func(file string) bool) (Contributors, error) {
-	var found Contributors
 	revisions := []string{tip}
 	if base != "" {
 		if _, err := r.Commit(ctx, base); err == nil {
@@ -31,20 +30,41 @@ func (r *Repo) Contributors(ctx context.Context, base, tip string, paths []strin
 		}
 	}
 	if err := r.checkDepth(ctx, revisions); err != nil || len(paths) == 0 {
-		return found, err
+		return Contributors{}, err
 	}
 	// With -c a merge lists only the files in which it differs from all parents.
+	found, err := r.contributors(ctx, "-c", revisions, paths, touches)
+	if err != nil || len(found.Authors) > 0 || len(revisions) == 1 || base == tip {
+		return found, err
+	}
+	// A merge that keeps its older side undoes a change, and no commit shows it.
+	changed, err := r.run(ctx, slices.Concat([]string{"diff-tree", "-r", "-z", "--name-only", base, tip, "--"}, paths)...)
+	if err != nil || !slices.ContainsFunc(splitNul(changed), touches) || !r.Contains(ctx, tip, base) {
+		return found, err
+	}
+	return r.contributors(ctx, "--diff-merges=separate", revisions, paths, touches)
+}
+
+func (r *Repo) contributors(ctx context.Context, mergeDiff string, revisions, paths []string, touches func(string) bool) (Contributors, error) {
+	// Without --full-history, Git skips a merged branch whose change the other side made too.
 	out, err := r.run(ctx, slices.Concat([]string{
-		"-c", "log.showRoot=true", "log", "-z", "-c", "--name-only", "--no-renames", "--no-follow", "--no-show-signature", "--no-notes", "--no-color",
+		"-c", "log.showRoot=true", "log", "-z", "--full-history", mergeDiff, "--name-only", "--no-renames",
+		"--no-follow", "--no-show-signature", "--no-notes", "--no-color",
 		"--format=%x00%x00%x00/%ae%x00%ce%x00%(trailers:key=Co-authored-by,valueonly,unfold)",
 	}, revisions, []string{"--"}, paths)...)
-	if err != nil {
-		return found, err
+	return parseContributors(out, touches), err
+}
+
+func parseContributors(out string, touches func(string) bool) Contributors {
+	var found Contributors
+	listed := func(field string) bool {
+		file := strings.TrimPrefix(field, "\n")
+		return file != "" && touches(file)
 	}
 	// No file name or address holds a NUL, and no path starts with a slash.
 	for _, commit := range strings.Split(out, "\x00\x00\x00/")[1:] {
 		fields := strings.Split(commit, "\x00")
-		if len(fields) < 4 || !slices.ContainsFunc(fields[3:], func(file string) bool { return touches(strings.TrimPrefix(file, "\n")) }) {
+		if len(fields) < 4 || !slices.ContainsFunc(fields[3:], listed) {
 			continue
 		}
 		found.Authors = append(found.Authors, strings.ToLower(fields[0]))
@@ -57,7 +77,7 @@ func (r *Repo) Contributors(ctx context.Context, base, tip string, paths []strin
 			}
 		}
 	}
-	return found, nil
+	return found
 }
 
 // checkDepth refuses a range that a shallow clone cuts short, since the authors
