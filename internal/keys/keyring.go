@@ -24,6 +24,8 @@ const (
 	macKeyFile    = "mac.key"
 )
 
+const macKeySize = 32
+
 // Keyring is a store's keys.
 type Keyring struct {
 	// Signer signs the log's checkpoints, and Verifier checks them.
@@ -47,7 +49,7 @@ func Create(dir string) error {
 	if err != nil {
 		return err
 	}
-	mac := make([]byte, 32)
+	mac := make([]byte, macKeySize)
 	rand.Read(mac)
 
 	draft, err := os.MkdirTemp(filepath.Dir(dir), "keys-")
@@ -62,7 +64,20 @@ func Create(dir string) error {
 			return err
 		}
 	}
-	return os.Rename(draft, dir)
+	syncDir(draft)
+	if err := os.Rename(draft, dir); err != nil {
+		return err
+	}
+	syncDir(filepath.Dir(dir))
+	return nil
+}
+
+// syncDir makes a directory's names outlast a power cut, on systems that can.
+func syncDir(name string) {
+	if dir, err := os.Open(name); err == nil {
+		_ = dir.Sync()
+		_ = dir.Close()
+	}
 }
 
 func writeDurably(name, text string) error {
@@ -87,7 +102,7 @@ func Load(dir string) (*Keyring, error) {
 		if err != nil {
 			return nil, err
 		}
-		if parse(strings.TrimSpace(string(text))) != nil {
+		if parse(strings.TrimSpace(string(text))) != nil || name == macKeyFile && len(k.MAC) != macKeySize {
 			return nil, fmt.Errorf("%s is damaged", filepath.Join(dir, name))
 		}
 	}
