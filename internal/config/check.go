@@ -108,6 +108,9 @@ func (k *checker) checkPeople() {
 	}
 	for _, name := range sortedKeys(k.People) {
 		person, at := k.People[name], "people."+name
+		if name == "" {
+			k.fault(at, "bad-value", "A person has no name.", "Give them one.")
+		}
 		k.required(at+".email", len(person.Addresses()) > 0, "Add the address in their commits: without it they could approve their own change.")
 		for _, address := range person.Addresses() {
 			claim(at+".email", "e-mail address", address, name)
@@ -134,7 +137,9 @@ func (k *checker) checkTeams() {
 			k.fault("teams."+team, "reserved-name", `"owner" stands for each unit's own team.`, "Give this team another name.")
 		}
 		for i, member := range k.Teams[team] {
-			k.oneOf(fmt.Sprintf("teams.%s[%d]", team, i), "person", member, people)
+			keyPath := fmt.Sprintf("teams.%s[%d]", team, i)
+			k.required(keyPath, member != "", "Name a person, or remove the item.")
+			k.oneOf(keyPath, "person", member, people)
 		}
 		k.Teams[team] = slices.Compact(slices.Sorted(slices.Values(k.Teams[team])))
 	}
@@ -184,6 +189,7 @@ func (k *checker) checkApprovals() {
 		for _, team := range sortedKeys(override.Require) {
 			keyPath, count := at+".require."+team, override.Require[team]
 			if team != OwnerTeam {
+				k.required(keyPath, team != "", "Name the team that must approve.")
 				k.team(keyPath, team)
 			}
 			if members, defined := k.Teams[team]; count < 1 {

@@ -12,8 +12,8 @@ import (
 func (p Person) Addresses() []string {
 	var addresses []string
 	for _, address := range append([]string{p.Email}, p.Emails...) {
-		if address != "" {
-			addresses = append(addresses, strings.ToLower(strings.TrimSpace(address)))
+		if address = strings.TrimSpace(address); address != "" {
+			addresses = append(addresses, strings.ToLower(address))
 		}
 	}
 	return addresses

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -16,7 +17,7 @@ type Date struct{ time.Time }
 func (d *Date) UnmarshalYAML(node *yaml.Node) error {
 	for _, layout := range []string{time.DateOnly, "2006-1-2", "2006/1/2", time.RFC3339} {
 		if t, err := time.Parse(layout, node.Value); err == nil {
-			d.Time = t.UTC().Truncate(24 * time.Hour)
+			d.Time = time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC) // The day as written, in any zone.
 			return nil
 		}
 	}
@@ -53,7 +54,7 @@ func (c *Command) UnmarshalYAML(node *yaml.Node) error {
 		return nil
 	}
 	if node.Decode((*[]string)(c)) != nil {
-		return fmt.Errorf("a command is a list of arguments, or one line for sh")
+		return errors.New("a command is a list of arguments, or one line for sh")
 	}
 	return nil
 }
