@@ -148,3 +148,27 @@ func TestAFirstApplyOverExistingStateIsNeverAuto(t *testing.T) {
 	w.pandu(0, "adopt")
 	w.json(2, "apply").says("first-apply").unit(web, "awaiting-approval")
 }
+
+func TestStatusMovesOn(t *testing.T) {
+	w := tofuWorld(t, tofu, "")
+	w.write("infra/web/broken.tf", "resource {")
+	w.commit("Break it")
+	w.json(1, "apply").unit(web, "failed")
+	w.git("revert", "--no-edit", "HEAD")
+	w.json(0, "status").unit(web, "applied")
+
+	w.approvedBranch()
+	w.git("merge", "-q", "topic")
+	w.pandu(0, "reject", web, "--yes", "--key", w.path("lead1"), "--reason", "not today")
+	w.json(0, "status").unit(web, "rejected")
+	w.pandu(0, "reject", web, "--yes", "--key", w.path("lead1"), "--withdraw")
+	w.json(0, "status").says("withdrawn").unit(web, "superseded")
+}
+
+func TestAPlanIsAReport(t *testing.T) {
+	w := tofuWorld(t, tofu, "")
+	w.approvedBranch()
+	w.git("checkout", "-q", "topic")
+	w.pandu(0, "-C", web, "plan", ".", "--format", "markdown").says("`infra/web` **ready**", "### Approved", "```diff")
+	w.pandu(0, "plan", "--format", "sarif").says(`"uri": "infra/web/main.tf"`)
+}

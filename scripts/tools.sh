@@ -16,6 +16,12 @@ terraform                 | test            | terraform=1.15.5                | 
 moto_server               | test bench      | moto=5.1.22 flask flask-cors    | pipx install "moto[server]"
 terraform-provider-aws    | test bench      | terraform-provider-aws=6.46.0   | install micromamba
 terraform-provider-random | test bench      | terraform-provider-random=3.9.0 | install micromamba
+etcd                      | test bench      | etcd=3.4.16                     | https://etcd.io/docs/latest/install/
+kube-apiserver            | test bench      | kubernetes-server=1.34.3        | https://kubernetes.io/releases/download/
+kube-controller-manager   | test bench      | kubernetes-server=1.34.3        | https://kubernetes.io/releases/download/
+kubectl                   | test bench      | kubernetes-client=1.34.3        | https://kubernetes.io/docs/tasks/tools/
+helm                      | test            | kubernetes-helm=4.2.0           | https://helm.sh/docs/intro/install/
+kustomize                 | test            | kustomize=5.8.1                 | https://kubectl.docs.kubernetes.io/installation/kustomize/
 golangci-lint             | lint            | golangci-lint=2.12.2            | https://golangci-lint.run/docs/welcome/install/
 '
 

@@ -41,23 +41,23 @@ edit() {
   printf '%s\n' "${text%%"$2"*}$3${text#*"$2"}" >"$1"
 }
 
-# change MESSAGE FILE OLD NEW commits an edit as alice.
+# change MESSAGE FILE OLD NEW commits an edit as dev1.
 change() {
   edit "$2" "$3" "$4"
   git commit -qam "$1"
-  printf 'alice commits "%s" on %s:\n  %s: %s -> %s\n' "$1" "$(git branch --show-current)" "$2" "$3" "$4"
+  printf 'dev1 commits "%s" on %s:\n  %s: %s -> %s\n' "$1" "$(git branch --show-current)" "$2" "$3" "$4"
 }
 
 cp -R "$here/repo" "$work/repo"
 mkdir "$work/keys" "$work/state"
 cd "$work/repo"
-for person in alice bob; do ssh-keygen -q -t ed25519 -N '' -C "$person" -f "../keys/$person"; done
-edit pandu.yaml @ALICE_KEY@ "$(<../keys/alice.pub)"
-edit pandu.yaml @BOB_KEY@ "$(<../keys/bob.pub)"
+for person in dev1 lead1; do ssh-keygen -q -t ed25519 -N '' -C "$person" -f "../keys/$person"; done
+edit pandu.yaml @DEV1_KEY@ "$(<../keys/dev1.pub)"
+edit pandu.yaml @LEAD1_KEY@ "$(<../keys/lead1.pub)"
 edit infra/web/main.tf @STATE_DIR@ "$work/state"
 git init -q -b main
-git config user.name alice
-git config user.email alice@example.com
+git config user.name dev1
+git config user.email dev1@example.com
 git add .
 git commit -qm "Describe the web servers and the database"
 
@@ -75,13 +75,13 @@ change "Rebuild the web servers" infra/web/main.tf debian-12 debian-13
 expect 2 approv pandu plan
 
 step "3. Its author cannot approve it"
-expect 3 alice pandu approve infra/web --key ../keys/alice --yes
+expect 3 dev1 pandu approve infra/web --key ../keys/dev1 --yes
 
 step "4. A teammate can"
-expect 0 bob pandu approve infra/web --key ../keys/bob --yes
+expect 0 lead1 pandu approve infra/web --key ../keys/lead1 --yes
 git switch -q main
 git merge -q --no-ff -m "Merge new-image" new-image
-echo "alice merges new-image into main."
+echo "dev1 merges new-image into main."
 
 step "5. A hand edit makes the approved plan stale, so nothing is applied"
 echo "Someone goes round pandu, and scales the old servers to 9 with tofu itself."
@@ -91,7 +91,7 @@ tofu -chdir=../by-hand/infra/web apply -auto-approve -var replicas=9 >/dev/null
 expect 2 stale pandu apply
 
 step "6. Approved as it now stands, it is applied"
-expect 0 bob pandu approve infra/web --key ../keys/bob --yes
+expect 0 lead1 pandu approve infra/web --key ../keys/lead1 --yes
 expect 0 applied pandu apply
 
 step "7. A dangerous change is blocked, even on main"

@@ -32,7 +32,7 @@ type app struct {
 	dir      string
 	store    string
 	format   string
-	parallel int
+	parallel uint
 
 	// progress is set while a pipeline is open.
 	progress *progress

@@ -16,8 +16,7 @@ func newAuditCmd(a *app) *cobra.Command {
 		Use:     "audit",
 		Short:   "Read and prove the evidence",
 		Example: "  pandu audit log\n  pandu audit verify",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE:    helpOrUnknown,
 	}
 	cmd.AddCommand(newAuditLogCmd(a), newAuditShowCmd(a), newAuditVerifyCmd(a))
 	return cmd
@@ -36,14 +35,14 @@ func (a *app) withAuditor(body func(cmd *cobra.Command, auditor *pipeline.Audito
 
 func newAuditLogCmd(a *app) *cobra.Command {
 	var unit, runID string
-	var last int64
+	var last uint32
 	cmd := &cobra.Command{
 		Use:     "log",
 		Short:   "List the entries of the evidence log, oldest first",
 		Example: "  pandu audit log --last 20\n  pandu audit log --unit infra/db/prod --format json",
 		Args:    argCount(0, 0),
 		RunE: a.withAuditor(func(cmd *cobra.Command, auditor *pipeline.Auditor, _ []string) error {
-			entries, err := auditor.Log(cmd.Context(), unit, runID, last)
+			entries, err := auditor.Log(cmd.Context(), unit, runID, int64(last))
 			if err != nil {
 				return err
 			}
@@ -53,7 +52,7 @@ func newAuditLogCmd(a *app) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&unit, "unit", "", "keep the entries of this `UNIT`")
 	cmd.Flags().StringVar(&runID, "run", "", "keep the entries of this `RUN`")
-	cmd.Flags().Int64Var(&last, "last", 0, "keep the newest `N`")
+	cmd.Flags().Uint32Var(&last, "last", 0, "keep the newest `N`")
 	_ = cmd.RegisterFlagCompletionFunc("unit", a.completeUnits) // The flag exists.
 	return cmd
 }

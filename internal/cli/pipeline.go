@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -22,7 +21,7 @@ func (a *app) options() pipeline.Options {
 	if store != "" && !strings.Contains(store, "://") {
 		store = a.path(store)
 	}
-	return pipeline.Options{Dir: a.dir, Store: store, Parallel: a.parallel}
+	return pipeline.Options{Dir: a.dir, Store: store, Parallel: int(min(a.parallel, 1024))}
 }
 
 // withPipeline makes a command's body out of one that needs an open pipeline.
@@ -38,20 +37,26 @@ func (a *app) withPipeline(body func(cmd *cobra.Command, p *pipeline.Pipeline, a
 		}
 		defer p.Close()
 		a.progress = progress
-		return body(cmd, p, args)
+		return body(cmd, p, p.FromDirectory(args))
 	}
 }
 
 // showOutcomes writes what happened to each unit, and sets the exit code.
 func (a *app) showOutcomes(outcomes []pipeline.Outcome, withPlans bool, ifNone string) error {
 	a.progress.stop()
-	err := show(a, report.OutcomesJSON(outcomes), func(w io.Writer, s report.Style) error {
-		if len(outcomes) == 0 {
-			_, err := fmt.Fprintln(w, ifNone)
-			return err
-		}
-		return report.WriteOutcomes(w, s, outcomes, withPlans)
-	})
+	var err error
+	switch {
+	case a.format == formatJSON:
+		err = report.WriteJSON(a.stdout, report.OutcomesJSON(outcomes))
+	case a.format == formatSARIF:
+		err = report.ReviewOf(outcomes).WriteSARIF(a.stdout, version())
+	case len(outcomes) == 0:
+		_, err = fmt.Fprintln(a.stdout, ifNone)
+	case a.format == formatMarkdown:
+		err = report.WriteOutcomesMarkdown(a.stdout, outcomes)
+	default:
+		err = report.WriteOutcomes(a.stdout, a.style(), outcomes, withPlans)
+	}
 	for _, o := range outcomes {
 		if o.Err != nil {
 			fmt.Fprintf(a.stderr, "\n%s\n", styleFor(a.stderr).Bold(report.Clean(o.Run.Unit)))
@@ -78,7 +83,7 @@ func (a *app) raiseForStates(outcomes []pipeline.Outcome) {
 }
 
 func (a *app) completeUnits(cmd *cobra.Command, _ []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	units, _ := pipeline.Units(cmd.Context(), a.dir) // Without rules there is nothing to offer.
+	units, _, _ := pipeline.Units(cmd.Context(), a.dir) // Without rules there is nothing to offer.
 	names := []cobra.Completion{"rules"}
 	for _, unit := range units {
 		names = append(names, unit.Unit)

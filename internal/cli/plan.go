@@ -29,6 +29,7 @@ or on the protected branch those that are not applied. It writes to no target.`,
 	}
 	cmd.Flags().StringVar(&base, "base", "", baseUsage)
 	a.addParallelFlag(cmd)
+	a.addReportFormats(cmd)
 	return cmd
 }
 
@@ -51,9 +52,10 @@ only if it needs no approval or is the one that was approved.`,
 		}),
 	}
 	a.addParallelFlag(cmd)
+	a.addReportFormats(cmd)
 	return cmd
 }
 
 func (a *app) addParallelFlag(cmd *cobra.Command) {
-	cmd.Flags().IntVar(&a.parallel, "parallel", 0, "work on `N` units at once (default: 4 to 8, by the number of cores)")
+	cmd.Flags().UintVar(&a.parallel, "parallel", 0, "work on `N` units at once (default: 4 to 8, by the number of cores)")
 }

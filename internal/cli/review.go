@@ -14,8 +14,6 @@ import (
 	"github.com/pandu-ops/pandu/internal/report"
 )
 
-var reviewFormats = []string{formatText, formatJSON, formatMarkdown, formatSARIF}
-
 func newReviewCmd(a *app) *cobra.Command {
 	var nonProduction bool
 	cmd := &cobra.Command{
@@ -33,11 +31,7 @@ Exit codes: 0 auto; 1 an error; 2 approval needed; 3 blocked.`,
   pandu review --non-production plans/
   pandu review --format markdown plan.json > comment.md
   pandu review --format json plan.json | jq -r .decision`,
-		Annotations: map[string]string{annotationOwnFormats: "true"},
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if err := a.allowFormats(reviewFormats...); err != nil {
-				return err
-			}
 			if len(paths) == 0 {
 				return diag.New("usage", "There is no plan to review.", "Run `pandu review PLAN`, or `tofu show -json tfplan | pandu review -`.")
 			}
@@ -45,9 +39,7 @@ Exit codes: 0 auto; 1 an error; 2 approval needed; 3 blocked.`,
 		},
 	}
 	cmd.Flags().BoolVar(&nonProduction, "non-production", false, "judge as outside production, where less needs approval")
-	// This shadows the global flag, to say that there are more formats here.
-	cmd.Flags().StringVar(&a.format, "format", formatText, "text, json, markdown or sarif")
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(reviewFormats, cobra.ShellCompDirectiveNoFileComp))
+	a.addReportFormats(cmd)
 	return cmd
 }
 

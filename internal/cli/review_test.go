@@ -76,7 +76,7 @@ func TestReviewGivesEveryCaseItsVerdict(t *testing.T) {
 		columns := strings.Split(row, "\t")
 		name, verdicts, class := columns[0], strings.Split(columns[1], "|"), columns[2]
 		t.Run(name, func(t *testing.T) {
-			for _, format := range reviewFormats {
+			for _, format := range reportFormats {
 				if got := runReview(t, nil, "--format", format, reviewCases+name); !slices.Contains(verdicts, decisions[got.exit]) {
 					t.Fatalf("%s: want %s, got %+v", format, verdicts, got)
 				}

@@ -47,6 +47,8 @@ stale or waiting); 3 refused.`,
 		Example: `  tofu show -json tfplan | pandu review -   # judge one plan, with no set-up
   pandu init                                # start in an existing repository`,
 		Version:       version(),
+		Args:          cobra.ArbitraryArgs,
+		RunE:          helpOrUnknown,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -66,8 +68,8 @@ stale or waiting); 3 refused.`,
 		if info, err := os.Stat(a.dir); err != nil || !info.IsDir() {
 			return diag.New("usage", fmt.Sprintf("%s is not a directory.", a.dir), "Check the value of -C.")
 		}
-		if cmd.Annotations[annotationOwnFormats] != "" {
-			return nil
+		if cmd.Annotations[annotationReport] != "" {
+			return a.allowFormats(reportFormats...)
 		}
 		return a.allowFormats(formatText, formatJSON)
 	}
@@ -80,8 +82,29 @@ stale or waiting); 3 refused.`,
 	return root
 }
 
-// annotationOwnFormats marks a command that checks --format itself.
-const annotationOwnFormats = "own-formats"
+const annotationReport = "report"
+
+var reportFormats = []string{formatText, formatJSON, formatMarkdown, formatSARIF}
+
+// addReportFormats shadows the global flag, to say that there are more formats here.
+func (a *app) addReportFormats(cmd *cobra.Command) {
+	cmd.Annotations = map[string]string{annotationReport: "true"}
+	cmd.Flags().StringVar(&a.format, "format", formatText, "text, json, markdown or sarif")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(reportFormats, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// helpOrUnknown is the body of a command that only groups others.
+func helpOrUnknown(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return cmd.Help()
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	return diag.New("usage", fmt.Sprintf("There is no command %q. Did you mean %q?", args[0], diag.Nearest(args[0], names)),
+		fmt.Sprintf("Run `%s --help`.", cmd.CommandPath()))
+}
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: title, Title: title})

@@ -32,9 +32,12 @@ those that HEAD affects, and the paths that cause it.`,
 			if changed || base != "" {
 				return listChanged(cmd, args)
 			}
-			units, err := pipeline.Units(cmd.Context(), a.dir)
+			units, notes, err := pipeline.Units(cmd.Context(), a.dir)
 			if err != nil {
 				return err
+			}
+			for _, note := range notes {
+				newProgress(a.stderr).step("", note)
 			}
 			return show(a, report.ListOf(units), func(w io.Writer, s report.Style) error { return report.WriteUnits(w, s, units) })
 		},

@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
+	"github.com/pandu-ops/pandu/internal/config"
 	"github.com/pandu-ops/pandu/internal/diag"
 	"github.com/pandu-ops/pandu/internal/evidence"
 	"github.com/pandu-ops/pandu/internal/run"
@@ -82,10 +84,22 @@ func (p *Pipeline) Adopt(ctx context.Context, req AdoptRequest) (Adoption, error
 		adoption.Baseline, err = p.takeStock(tx, sv, req.Baseline)
 		return err
 	})
-	if err == nil && !anyOwnerCanSign(sv.proposed.config) {
-		p.remark("Nobody in team %s has a key, so nothing can be approved yet. Add keys to pandu.yaml, commit, and run `pandu adopt` again.", sv.proposed.config.Rules.Owner)
+	if err == nil {
+		p.remarkOnSigners(sv.proposed.config)
 	}
 	return adoption, err
+}
+
+// remarkOnSigners warns of rules that their own author could not get changed.
+func (p *Pipeline) remarkOnSigners(rules *config.Config) {
+	signers := slices.DeleteFunc(slices.Clone(rules.Teams[rules.Rules.Owner]), func(person string) bool { return !rules.CanSign(person) })
+	switch {
+	case len(signers) == 0:
+		p.remark("Nobody in team %s has a key, so nothing can be approved yet. Add keys to pandu.yaml, commit, and run `pandu adopt` again.", rules.Rules.Owner)
+	case len(signers) == 1 && !rules.SelfApproval:
+		p.remark("Only %s can approve in team %s, so nobody can approve what they write, pandu.yaml included. "+
+			"Add a second member with a key, commit, and run `pandu adopt --recover --reason TEXT`.", signers[0], rules.Rules.Owner)
+	}
 }
 
 // adoptionKind is empty if the rules are in force already.

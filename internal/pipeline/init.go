@@ -57,6 +57,6 @@ func (p *Pipeline) Init(ctx context.Context, key ssh.PublicKey, overwrite bool) 
 	if err := os.WriteFile(start.File, text, 0o644); err != nil { //nolint:gosec // It is committed, and holds no secret.
 		return start, err
 	}
-	start.Units, err = Units(ctx, p.repo.Root)
+	start.Units, _, err = Units(ctx, p.repo.Root)
 	return start, err
 }

@@ -44,6 +44,8 @@ type Options struct {
 // Pipeline works on one repository and one store.
 type Pipeline struct {
 	repo *git.Repo
+	// dir is where the user stands, in the checkout.
+	dir string
 	// store is nil until rules have been adopted.
 	store    *store.Store
 	storeDir string
@@ -63,6 +65,7 @@ func Open(ctx context.Context, options Options) (*Pipeline, error) {
 	}
 	p := &Pipeline{
 		repo:     repo,
+		dir:      options.Dir,
 		storeDir: cmp.Or(options.Store, defaultStore(repo)),
 		cacheDir: cmp.Or(cacheDir(), filepath.Join(repo.GitDir, "pandu-cache")),
 		drivers:  newDrivers(),

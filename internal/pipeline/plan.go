@@ -86,7 +86,7 @@ func (p *Pipeline) planOne(ctx context.Context, sv *survey, s *subject) Outcome 
 		return outcome
 	}
 	var reg registration
-	if !sv.rules.inForce() {
+	if !sv.rules.inForce() || s.unlisted {
 		reg.decision = gate.Decide(gate.Request{Run: ev.run, Rules: sv.rules.config, Hold: waitsFor, Now: p.now()})
 		ev.run.ID, ev.run.State, ev.run.Reason = "", reg.decision.State, reg.decision.Reason
 		return ev.outcome(reg)
@@ -102,6 +102,9 @@ func (p *Pipeline) planOne(ctx context.Context, sv *survey, s *subject) Outcome 
 
 // waitsFor says what must be applied before a subject can be, if anything.
 func (sv *survey) waitsFor(s *subject, pending func(*subject) bool) string {
+	if s.unlisted {
+		return "it must be added under units in pandu.yaml first"
+	}
 	if s.preview {
 		return "its configuration changes, so the unit rules must be applied first"
 	}
@@ -139,7 +142,7 @@ func (p *Pipeline) evaluateOrExplain(ctx context.Context, sv *survey, s *subject
 			diag.NotYet("cannot-plan-yet", "It cannot be planned yet: "+problems[0].Cause, "It is planned again once what it waits for is applied."))
 	}
 	outcome := sv.failed(s, err)
-	if !sv.rules.inForce() {
+	if !sv.rules.inForce() || s.unlisted {
 		return nil, outcome
 	}
 	failed, saveErr := p.newRun(sv, s).Move(run.Failed, "planning failed: "+problems[0].Cause, p.now())

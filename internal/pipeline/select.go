@@ -45,6 +45,22 @@ func matchNames(names, known []string) ([]string, error) {
 	return slices.Compact(matched), nil
 }
 
+// FromDirectory turns names such as "." and "../db" into paths from the
+// repository's root, and leaves the others as they are.
+func (p *Pipeline) FromDirectory(names []string) []string {
+	here, _ := filepath.Abs(p.dir) // If this fails, so does Rel.
+	here, _ = filepath.EvalSymlinks(here)
+	names = slices.Clone(names)
+	for i, name := range names {
+		if first, _, _ := strings.Cut(filepath.ToSlash(name), "/"); first == "." || first == ".." {
+			if fromRoot, err := filepath.Rel(p.repo.Root, filepath.Join(here, name)); err == nil {
+				names[i] = filepath.ToSlash(fromRoot)
+			}
+		}
+	}
+	return names
+}
+
 func cleanName(name string) string { return path.Clean(filepath.ToSlash(name)) }
 
 func (sv *survey) pendingSubjects() []*subject {
@@ -75,7 +91,7 @@ func (p *Pipeline) addUnlisted(sv *survey, names []string) {
 		if listed || !p.drivers[config.KindTofu].Holds(sv.tree, dir) {
 			continue
 		}
-		s := &subject{unit: sv.rules.config.Unlisted(config.KindTofu, dir), intent: run.Converge, tree: sv.tree, preview: true}
+		s := &subject{unit: sv.rules.config.Unlisted(config.KindTofu, dir), intent: run.Converge, tree: sv.tree, preview: true, unlisted: true}
 		s.source, s.err = p.drivers.sourceOf(sv.tree, s.unit, nil)
 		sv.subjects = append(sv.subjects, s)
 		sv.assignStates()

@@ -125,8 +125,16 @@ func (p *Pipeline) standing(tx *store.Tx, sv *survey, unit string) (Standing, er
 	if err != nil {
 		return st, err
 	}
+	// A commit that could not be planned is forgotten once it is reverted.
+	if r.State == run.Failed && r.Review == "" && st.Sync == InSync && s.revision != r.Revision {
+		r = run.Run{}
+	}
 	if r.ID != "" && (r.State != run.Superseded || st.Applied == "") {
-		if r.State.Open() {
+		if r.State == run.Rejected {
+			if decision, err := p.decide(tx, sv.rules.config, r, unit); err == nil && decision.State != run.Rejected {
+				r.State, r.Reason = run.Superseded, "the rejection is withdrawn"
+			}
+		} else if r.State.Open() {
 			// Time and the rules may have moved on since it was last looked at.
 			decision, err := p.decide(tx, sv.rules.config, r, unit)
 			if err != nil {
@@ -191,7 +199,11 @@ func nextStep(st Standing, r run.Run, s *subject) string {
 		return fmt.Sprintf("See why with `pandu audit show %s`.", st.Run)
 	case st.State == run.Rejected:
 		return "Commit a change that plans differently, or have the rejection withdrawn."
-	case st.State == run.Ready && !merged:
+	case st.State == run.Superseded && !merged:
+		return fmt.Sprintf("Plan it again: `pandu plan %s`.", st.Unit)
+	case st.State == run.Waiting && r.WaitsFor != "":
+		return "See to what it waits for, and then run `pandu apply`."
+	case st.State == run.Ready && !merged && !r.Empty:
 		return "Merge it, and run `pandu apply`."
 	case st.State == run.Failed:
 		return fmt.Sprintf("See why with `pandu audit show %s`. Once that is mended, `pandu apply` plans afresh.", st.Run)

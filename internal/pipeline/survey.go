@@ -60,6 +60,8 @@ type subject struct {
 	stateID string
 	// preview says that the commit's rules change the unit, and are not in force.
 	preview bool
+	// unlisted says that no entry of the rules matches it. Its plan is not recorded.
+	unlisted bool
 	// pending says that there is something to apply.
 	pending  bool
 	concerns []plan.Concern

@@ -3,12 +3,15 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
 
 	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/diag"
 	"github.com/pandu-ops/pandu/internal/git"
+	"github.com/pandu-ops/pandu/internal/pattern"
 )
 
 // Listing describes one unit.
@@ -39,27 +42,33 @@ func listingOf(unit config.Unit) Listing {
 
 // Units lists the units of the working tree, so that an edit to pandu.yaml can be
 // tried before it is committed. It needs neither Git nor a store.
-func Units(ctx context.Context, dir string) ([]Listing, error) {
+func Units(ctx context.Context, dir string) (listings []Listing, notes []string, err error) {
 	if repo, err := git.Open(ctx, dir); err == nil {
 		dir = repo.Root
 	}
 	tree := os.DirFS(dir)
 	rules, _, err := readConfig(tree, dir)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	units, err := rules.Resolve(tree, newDrivers().holds(tree))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	listings := make([]Listing, len(units))
+	listings = make([]Listing, len(units))
 	for i, unit := range units {
 		if err := rules.CheckDependencies(unit, units); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		listings[i] = listingOf(unit)
 	}
-	return listings, nil
+	for i, entry := range rules.Units {
+		if !slices.ContainsFunc(units, func(u config.Unit) bool { return pattern.Path(entry.Path, u.Path) }) {
+			notes = append(notes, fmt.Sprintf("%s: %s matches no directory with files of kind %s.",
+				diag.Location(config.FileName, rules.Line(fmt.Sprintf("units[%d].path", i))), entry.Path, entry.Kind))
+		}
+	}
+	return listings, notes, nil
 }
 
 // ChangedUnits lists the units that HEAD affects, against base or else the

@@ -58,6 +58,8 @@ type Change struct {
 	// File and Line are where it is declared, if the source is at hand.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
+	// Locate, if it is set, narrows that to where one field is written.
+	Locate func(field string) (file string, line int) `json:"-"`
 }
 
 // Floor is the least that a concern costs, whatever the rules say of its class.

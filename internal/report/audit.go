@@ -24,7 +24,7 @@ type LogJSON struct {
 // WriteLog writes a row for each entry.
 func WriteLog(w io.Writer, s Style, entries []evidence.Entry) error {
 	out := bufio.NewWriter(w)
-	rows := [][]string{header(s, "#", "TIME (UTC)", "KIND", "UNIT", "RUN", "COMMIT", "BY", "")}
+	rows := [][]string{header(s, "#", "TIME (UTC)", "KIND", "UNIT", "RUN", "COMMIT", "BY", "DETAIL")}
 	for _, e := range entries {
 		rows = append(rows, []string{
 			strconv.FormatInt(e.Index, 10), e.Time.UTC().Format(time.DateTime), Clean(string(e.Kind)), s.Bold(Clean(e.Unit)),

@@ -15,6 +15,8 @@ type Judged struct {
 	Plan    *plan.Plan
 	Verdict policy.Verdict
 	Digests plan.Digests
+	// Approved says that the approvals which the verdict requires were given.
+	Approved bool
 }
 
 // JudgedJSON is the public JSON form of a judged plan. No array is null.
@@ -67,6 +69,9 @@ func (j Judged) headline() (decision, consequence string) {
 		teams := make([]string, len(j.Verdict.Requires))
 		for i, r := range j.Verdict.Requires {
 			teams[i] = fmt.Sprintf("%d from %s", r.Count, Clean(r.Team))
+		}
+		if j.Approved {
+			return "Approved", "it needed " + strings.Join(teams, ", ") + "."
 		}
 		return "Needs approval", strings.Join(teams, ", ") + "."
 	default:

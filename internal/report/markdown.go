@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/pipeline"
 	"github.com/pandu-ops/pandu/internal/plan"
 	"github.com/pandu-ops/pandu/internal/policy"
 )
@@ -25,13 +26,24 @@ func (j Judged) WriteMarkdown(w io.Writer) error {
 	return Review{Plans: []Reviewed{{Judged: j}}}.WriteMarkdown(w)
 }
 
+// WriteOutcomesMarkdown puts each unit's state above the report of their plans.
+func WriteOutcomesMarkdown(w io.Writer, outcomes []pipeline.Outcome) error {
+	var m markdown
+	for _, o := range outcomes {
+		m.add(fmt.Sprintf("- %s **%s**: %s\n", codeSpan(o.Run.Unit), prose(string(o.Run.State)), prose(gist(o))))
+	}
+	m.add("\n")
+	return ReviewOf(outcomes).writeMarkdown(w, &m)
+}
+
 // WriteMarkdown writes a report that fits a pull request's comment. Where space
 // runs out, the findings of every plan go before any diff.
-func (r Review) WriteMarkdown(w io.Writer) error {
-	var m markdown
+func (r Review) WriteMarkdown(w io.Writer) error { return r.writeMarkdown(w, &markdown{}) }
+
+func (r Review) writeMarkdown(w io.Writer, m *markdown) error {
 	plans := r.byDanger()
 	if !r.single() {
-		fmt.Fprintf(&m, "## %s\n\n", strings.TrimSuffix(r.headline(), "."))
+		fmt.Fprintf(m, "## %s\n\n", strings.TrimSuffix(r.headline(), "."))
 	}
 	for _, d := range r.Errors {
 		m.add(fmt.Sprintf("**Not judged:** %s %s\n\n", codeSpan(diag.Location(d.File, d.Line)), prose(d.Cause)))
@@ -55,10 +67,10 @@ func (r Review) WriteMarkdown(w io.Writer) error {
 		}
 	}
 	if m.omitted > 0 {
-		fmt.Fprintf(&m, "**This report is cut short to fit a comment: %s left out.** The text format has them all.\n\n", quantity(m.omitted, "item"))
+		fmt.Fprintf(m, "**This report is cut short to fit a comment: %s left out.** The text format has them all.\n\n", quantity(m.omitted, "item"))
 	}
 	if r.single() {
-		fmt.Fprintf(&m, "Plan digest: %s\n", codeSpan(r.Plans[0].Digests.Plan))
+		fmt.Fprintf(m, "Plan digest: %s\n", codeSpan(r.Plans[0].Digests.Plan))
 	}
 	_, err := io.WriteString(w, m.String())
 	return err

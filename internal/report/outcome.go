@@ -35,7 +35,23 @@ type OutcomeJSON struct {
 	Errors      []*diag.Diagnostic `json:"errors,omitempty"`
 }
 
-func judged(o pipeline.Outcome) Judged { return Judged{o.Review.Plan, o.Review.Verdict, o.Run.Digests} }
+func judged(o pipeline.Outcome) Judged {
+	approved := o.Run.State.Done() || len(o.Tally.Approvals) > 0 && len(o.Tally.Missing) == 0
+	return Judged{Plan: o.Review.Plan, Verdict: o.Review.Verdict, Digests: o.Run.Digests, Approved: approved}
+}
+
+// ReviewOf presents outcomes as a review of each unit's plan.
+func ReviewOf(outcomes []pipeline.Outcome) Review {
+	var review Review
+	for _, o := range outcomes {
+		if o.Review.Plan != nil {
+			review.Plans = append(review.Plans, Reviewed{Path: o.Run.Unit, Judged: judged(o)})
+		} else if o.Err != nil {
+			review.Errors = append(review.Errors, diag.All(o.Err)...)
+		}
+	}
+	return review
+}
 
 // OutcomesJSON returns the public form of outcomes.
 func OutcomesJSON(outcomes []pipeline.Outcome) UnitList[OutcomeJSON] {
@@ -191,8 +207,8 @@ func nextSteps(outcomes []pipeline.Outcome) []string {
 			toApprove = append(toApprove, Clean(r.Unit))
 		case r.State == run.Stale:
 			add("look at what differs, and run `pandu apply` again")
-		case r.State == run.Ready:
-			add("once it is on the protected branch, run `pandu apply`")
+		case r.State == run.Ready && !r.Empty:
+			add("run `pandu apply` on the protected branch, once that has this change")
 		case r.Decision == policy.Block:
 			add("change what is blocked, or get an exception into the rules")
 		}

@@ -80,7 +80,7 @@ func (r Review) total() Judged {
 	if len(r.Errors) > 0 || verdict.Decision == policy.Block {
 		verdict.Decision, verdict.Requires = policy.Block, nil
 	}
-	return Judged{all, verdict, plan.Digests{Plan: plan.DigestScheme + hex.EncodeToString(digests.Sum(nil)), Verdict: verdict.Digest()}}
+	return Judged{Plan: all, Verdict: verdict, Digests: plan.Digests{Plan: plan.DigestScheme + hex.EncodeToString(digests.Sum(nil)), Verdict: verdict.Digest()}}
 }
 
 func withRequirement(requires []policy.Requirement, needed policy.Requirement) []policy.Requirement {

@@ -2,10 +2,10 @@
 version: 1
 branch: main
 people:
-  alice: {email: alice@example.com, keys: ["@ALICE_KEY@"]}
-  bob: {email: bob@example.com, keys: ["@BOB_KEY@"]}
+  dev1: {email: dev1@example.com, keys: ["@DEV1_KEY@"]}
+  lead1: {email: lead1@example.com, keys: ["@LEAD1_KEY@"]}
 teams:
-  platform: [alice, bob]
+  platform: [dev1, lead1]
 rules: {owner: platform}
 environments:
   prod: {production: true}

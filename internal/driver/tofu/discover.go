@@ -41,6 +41,9 @@ func (d *Driver) Discover(tree fs.FS) (driver.Discovery, error) {
 			found.Notes = append(found.Notes, fmt.Sprintf("%s is not a unit: %s", dir, why))
 			continue
 		}
+		if info, err := fs.Stat(tree, path.Join(dir, "terraform.tfstate")); err == nil && info.Size() > 0 {
+			found.Notes = append(found.Notes, fmt.Sprintf("%s has a terraform.tfstate, which a private copy would not use: `pandu plan %[1]s` says how to adopt it", dir))
+		}
 		found.Units = append(found.Units, config.UnitEntry{Path: dir, Kind: config.KindTofu, Tofu: config.Tofu{Engine: lockedEngine(tree, dir)}})
 	}
 	return found, nil
