@@ -7,10 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -55,27 +52,6 @@ func Documents(file string, data []byte) ([]*yaml.Node, error) {
 // IsNull reports whether a node is empty, "~" or "null".
 func IsNull(node *yaml.Node) bool {
 	return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null"
-}
-
-var (
-	locatedError  = regexp.MustCompile(`^line (\d+)(?:, column \d+)?: (.*)`)
-	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
-)
-
-func syntaxError(file string, text []byte, err error) error {
-	cause, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
-	if match := locatedError.FindStringSubmatch(cause); match != nil {
-		line, _ = strconv.Atoi(match[1])
-		cause = match[2]
-	}
-	// The library quotes the name, which may be a password that starts with a star.
-	if match := unknownAnchor.FindStringSubmatch(cause); match != nil {
-		before, _, _ := bytes.Cut(text, []byte("*"+match[1]))
-		return diag.At(file, max(line, 1+bytes.Count(before, []byte("\n"))), "bad-yaml", "A value starts with *, but no anchor has that name.",
-			"Put the value in quotes, or define the anchor above it.")
-	}
-	return diag.At(file, line, "bad-yaml", "This is not valid YAML: "+cause+".",
-		"Check the indentation (spaces, not tabs), quotes and brackets on this line and just around it.")
 }
 
 type checker struct {

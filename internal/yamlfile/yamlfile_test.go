@@ -49,31 +49,45 @@ items:
 }
 
 func TestFaultsNameTheirLineAndQuoteNoValue(t *testing.T) {
-	bomb := "a0: &a0 x"
+	bomb := []string{"a0: &a0 x"}
 	for i := range 9 {
-		bomb += fmt.Sprintf(", a%d: &a%[1]d [%s]", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
+		bomb = append(bomb, fmt.Sprintf("a%d: &a%[1]d [%s]", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9)))
 	}
 	for line, want := range map[string]string{
-		"env: a: CANARY":      "bad-yaml",
-		"env: {A: *CANARY}":   "bad-yaml",
-		"env: {{A}: CANARY}":  "bad-yaml",
-		"<<: CANARY":          "bad-yaml",
-		"<<: [[count, 1]]":    "bad-yaml",
-		"name: CANARY":        "duplicate-key",
-		"env: {" + bomb + "}": "alias-bomb",
-		"items: &a [*a]":      "too-deep",
-		"cuont: CANARY":       `unknown-key: There is no key "cuont" here. Did you mean "count"?`,
-		"count: CANARY":       "wrong-type",
-		"count: 1.5":          "wrong-type",
-		"enabled:":            "wrong-type",
-		`enabled: ""`:         "wrong-type",
-		"env: [CANARY]":       "wrong-type",
-		"items: CANARY":       "wrong-type",
-		"items: [~]":          "empty-item",
+		"env: a: CANARY":     "bad-yaml",
+		"env: {A: *CANARY}":  "bad-yaml",
+		"env: {{A}: CANARY}": "bad-yaml",
+		"<<: CANARY":         "bad-yaml",
+		"<<: [[count, 1]]":   "bad-yaml",
+		"name: CANARY":       "duplicate-key",
+		"env: {" + strings.Join(bomb, ", ") + "}": "alias-bomb",
+		"items: &a [*a]": "too-deep",
+		"cuont: CANARY":  `unknown-key: There is no key "cuont" here. Did you mean "count"?`,
+		"count: CANARY":  "wrong-type",
+		"count: 1.5":     "wrong-type",
+		"enabled:":       "wrong-type",
+		`enabled: ""`:    "wrong-type",
+		"env: [CANARY]":  "wrong-type",
+		"items: CANARY":  "wrong-type",
+		"items: [~]":     "empty-item",
 	} {
 		_, _, err := read("name: x\n" + line + "\n")
 		if got := fmt.Sprint(err); !strings.HasPrefix(got, "f.yaml:2: "+want) || strings.Contains(got, "CANARY") {
 			t.Errorf("%.40s: got %v, want %s", line, err, want)
+		}
+	}
+}
+
+func TestInvisibleCausesAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"name: x\ncount:\u00a01\nenv: {}\n":                     "f.yaml:2: bad-yaml: This line has a no-break space",
+		"name:\u00a0x\ncount: 1\n":                              "f.yaml:1: bad-yaml: This line has a no-break space",
+		"env:\n\tA: b\n":                                        "f.yaml:2: bad-yaml: This line is indented with a tab",
+		"```yaml\nname: x\n```\n":                               "f.yaml:1: bad-yaml: This line is a Markdown fence",
+		"name: |\n  ```\n  ```\nenv: {}\ncount: 1\nitems: a: b": "f.yaml:6: bad-yaml: This is not valid YAML",
+	} {
+		if _, _, err := read(text); !strings.HasPrefix(fmt.Sprint(err), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
 		}
 	}
 }
