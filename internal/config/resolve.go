@@ -103,8 +103,8 @@ func (c *Config) effective(entry UnitEntry, dir string) Unit {
 func dropEmpty(value reflect.Value) {
 	switch kind := value.Kind(); {
 	case kind == reflect.Struct:
-		for i := range value.NumField() {
-			dropEmpty(value.Field(i))
+		for _, field := range value.Fields() {
+			dropEmpty(field)
 		}
 	case (kind == reflect.Slice || kind == reflect.Map) && value.Len() == 0:
 		value.SetZero()

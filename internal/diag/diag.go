@@ -11,7 +11,7 @@ import (
 
 // Diagnostic is an error that a user can act on. File, Line and Fix may be
 // empty where they do not apply.
-type Diagnostic struct {
+type Diagnostic struct { //nolint:errname // It is also data, which the reports render.
 	Code  string `json:"code"`
 	File  string `json:"file,omitempty"`
 	Line  int    `json:"line,omitempty"`

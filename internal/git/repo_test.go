@@ -56,14 +56,12 @@ func makeLab(t *testing.T, args ...string) lab {
 	return l
 }
 
-func (l lab) git(person string, args ...string) string {
+func (l lab) git(person string, args ...string) {
 	l.t.Helper()
 	cmd := exec.Command("git", append([]string{"-C", l.Root, "-c", "user.name=" + person, "-c", "user.email=" + person + "@example.com"}, args...)...)
-	out, err := cmd.CombinedOutput()
-	if err != nil {
+	if out, err := cmd.CombinedOutput(); err != nil {
 		l.t.Fatalf("git %v: %v\n%s", args, err, out)
 	}
-	return strings.TrimSpace(string(out))
 }
 
 // commit takes files as "name=content", and symlinks as "name->target".
