@@ -144,7 +144,7 @@ func groupAlike(outcomes []pipeline.Outcome) [][]pipeline.Outcome {
 // confirm shows a plan, and asks whether to sign for all the units that have it.
 func (q *answering) confirm(ctx context.Context, who pipeline.Reviewer, group []pipeline.Outcome) (bool, error) {
 	if first := group[0]; first.Err != nil || q.withdraw || q.Answer == approval.Approve && first.Run.Decision == policy.Auto {
-		return true, nil
+		return true, nil //nolint:nilerr // There is nothing to ask, and the caller reports Err.
 	}
 	page := q.stdout
 	if q.format == formatJSON {
@@ -176,7 +176,7 @@ func (q *answering) readLine(ctx context.Context) (string, error) {
 	line := make(chan string, 1)
 	go func() {
 		text, err := q.replies.ReadString('\n')
-		if err == io.EOF { //nolint:errorlint // Readers return it bare.
+		if err == io.EOF {
 			fmt.Fprintln(q.stderr)
 		}
 		line <- text

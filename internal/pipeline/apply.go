@@ -99,7 +99,7 @@ func (p *Pipeline) applyOne(ctx context.Context, sv *survey, s *subject) Outcome
 		if err != nil {
 			return sv.failed(s, err)
 		}
-		defer lease.Release() //nolint:gocritic // Each is held until the unit is done.
+		defer lease.Release() // Each is held until the unit is done.
 		leases = append(leases, lease)
 	}
 

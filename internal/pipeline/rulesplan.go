@@ -80,10 +80,10 @@ func rulesParts(rules ruleSet) (map[string]plan.Value, error) {
 		return nil, fmt.Errorf("%s: %w", config.FileName, err)
 	}
 	for name, section := range sections {
-		switch value := plan.FromGo(section); {
-		case name == "units":
+		switch value := plan.FromGo(section); name {
+		case "units":
 			addUnitParts(parts, value)
-		case name == "people" || name == "teams" || name == "environments":
+		case "people", "teams", "environments":
 			parts[name] = value
 		default:
 			parts[name] = field(name, value)

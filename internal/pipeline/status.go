@@ -149,14 +149,15 @@ func (p *Pipeline) standing(tx *store.Tx, sv *survey, unit string) (Standing, er
 	}
 	st.Paused = slices.ContainsFunc(st.Holds, func(hold store.Hold) bool { return hold.Kind == store.Paused })
 	st.Next = nextStep(st, r, s)
-	if len(st.Holds) > 0 {
+	switch {
+	case len(st.Holds) > 0:
 		st.Reason, st.Next = describeHold(st.Holds[0]), holdAdvice(st.Holds[0])
 		if st.Holds[0].Kind == store.Interrupted {
 			st.Run, st.State = st.Holds[0].Run, run.Interrupted
 		}
-	} else if s != nil && s.err != nil {
+	case s != nil && s.err != nil:
 		st.Reason, st.Next = diag.All(s.err)[0].Cause, diag.All(s.err)[0].Fix
-	} else if st.Sync == Behind && st.State.Done() {
+	case st.Sync == Behind && st.State.Done():
 		st.Reason = cmp.Or(record.Due, st.Reason)
 	}
 	return st, nil

@@ -35,11 +35,11 @@ func concerning(class plan.Class, floor plan.Floor) *plan.Plan {
 }
 
 func outcomeOf(v Verdict) string {
-	text := string(v.Decision)
+	words := []string{string(v.Decision)}
 	for _, r := range v.Requires {
-		text += fmt.Sprintf(" %s:%d", r.Team, r.Count)
+		words = append(words, fmt.Sprintf("%s:%d", r.Team, r.Count))
 	}
-	return text
+	return strings.Join(words, " ")
 }
 
 func TestWhatEachClassCosts(t *testing.T) {

@@ -125,7 +125,7 @@ func gist(o pipeline.Outcome) string {
 		for _, voice := range o.Tally.Approvals {
 			people = append(people, Clean(voice.Person))
 		}
-		parts = append(parts, "approved by "+abridged(people, 5, ", "))
+		parts = append(parts, "approved by "+abridged(people, 5))
 	}
 	if o.Run.Reason != "" && (o.Run.State != run.Failed || o.Err == nil) {
 		parts = append(parts, firstLine(o.Run.Reason))
@@ -174,14 +174,14 @@ func authorNames(authors []run.Author) string {
 	for i, author := range authors {
 		names[i] = Clean(cmp.Or(author.Person, author.Email))
 	}
-	return abridged(slices.Compact(slices.Sorted(slices.Values(names))), 5, ", ")
+	return abridged(slices.Compact(slices.Sorted(slices.Values(names))), 5)
 }
 
-func abridged(items []string, kept int, separator string) string {
+func abridged(items []string, kept int) string {
 	if len(items) <= kept {
-		return strings.Join(items, separator)
+		return strings.Join(items, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:kept], separator), len(items)-kept)
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:kept], ", "), len(items)-kept)
 }
 
 func describeVoice(voice approval.Voice) string {

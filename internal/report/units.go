@@ -37,7 +37,7 @@ func WriteChangedUnits(w io.Writer, s Style, units []pipeline.Listing) error {
 		if unit.MovedFrom != "" {
 			change += " from " + Clean(unit.MovedFrom)
 		}
-		rows = append(rows, []string{s.Bold(Clean(unit.Unit)), change, Clean(abridged(unit.Causes, 3, ", "))})
+		rows = append(rows, []string{s.Bold(Clean(unit.Unit)), change, Clean(abridged(unit.Causes, 3))})
 	}
 	if len(units) == 0 {
 		rows = [][]string{{"No unit is affected."}}
@@ -70,7 +70,7 @@ func WriteStatus(w io.Writer, s Style, standings []pipeline.Standing) error {
 		fmt.Fprintf(out, "\n%s\n", s.Bold("Next"))
 	}
 	for _, next := range advice {
-		fmt.Fprintf(out, "  %s: %s\n", abridged(unitsOf[next], 3, ", "), cleanLines(next, "    "))
+		fmt.Fprintf(out, "  %s: %s\n", abridged(unitsOf[next], 3), cleanLines(next, "    "))
 	}
 	return out.Flush()
 }

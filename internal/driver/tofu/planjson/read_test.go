@@ -104,11 +104,11 @@ func TestConcerns(t *testing.T) {
 		fmt.Sprintf(inModule, "update"):                   "",
 		`"resource_changes":[{"address":"data.external.x","type":"external","change":{"actions":["read"]}}]`: "program-data-source",
 	} {
-		got := ""
+		var rules []string
 		for _, concern := range mustRead(t, planOf(sections)).Concerns {
-			got += concern.Rule
+			rules = append(rules, concern.Rule)
 		}
-		if got != want {
+		if got := strings.Join(rules, ""); got != want {
 			t.Errorf("%s: got %q, want %q", sections, got, want)
 		}
 	}

@@ -54,7 +54,8 @@ func refuseOtherText(name string, head []byte) error {
 	has := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return bytes.Contains(text, []byte(phrase)) })
 	}
-	code, cause, fix := codeWrongForm, "", makePlan
+	var cause string
+	code, fix := codeWrongForm, makePlan
 	switch {
 	case IsBinary(head):
 		return diag.At(name, 0, CodeBinary, "This is a binary plan, which only its engine can read.",
