@@ -8,6 +8,6 @@ cd "$(dirname "$0")/.."
 for package in $(go list ./...); do
   for name in $(go test -list '^Fuzz' "$package" | grep '^Fuzz' || true); do
     echo "== $package $name"
-    go test -run '^$' -fuzz "^$name\$" -fuzzminimizetime 1s -fuzzminimizetime 100x -fuzztime "${1:?give a duration, such as 10s}" "$package"
+    go test -run '^$' -fuzz "^$name\$" -fuzzminimizetime 100x -fuzztime "${1:?give a duration, such as 10s}" "$package"
   done
 done
