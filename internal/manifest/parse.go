@@ -26,7 +26,7 @@ func parse(file string, data []byte, reread func() ([]byte, error)) ([]Object, e
 	if err != nil || plainlyOther(nodes) {
 		return nil, err
 	}
-	index := newFieldIndex(file, reread)
+	index := newFieldIndex(file, reread, false)
 	objects := make([]Object, len(nodes))
 	for i, node := range nodes {
 		content, err := objectOf(file, node)
@@ -35,7 +35,7 @@ func parse(file string, data []byte, reread func() ([]byte, error)) ([]Object, e
 		}
 		line := node.Line
 		objects[i] = Object{Unstructured: content, File: file, Line: line, Locate: func(field string) (string, int) {
-			found, _ := index.find(i, field)
+			found, _ := index.of(i)().find(field)
 			return file, cmp.Or(found, line)
 		}}
 	}

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
+	"time"
 
 	"github.com/pandu-ops/pandu/internal/diag"
 )
@@ -15,32 +17,83 @@ import (
 type renderer struct {
 	Options
 	Rendered
-	tree      fs.FS
+	tree      *mounted
 	namespace string
+	secrets   secrets
+	// fetched and archives hold remote bases' paths and remote charts, so that
+	// both renders see the same.
+	fetched  map[string]string
+	archives map[string][]byte
+	// now is the time that templates are told. templated says that some were run.
+	now       time.Time
+	templated bool
 }
 
 // Render turns a source into objects. It contacts no cluster.
 func Render(ctx context.Context, src Source, opts Options) (Rendered, error) {
+	var err error
+	if src.Dir, err = join(".", src.Dir, Place{}); err != nil {
+		return Rendered{}, err
+	}
 	root, err := os.OpenRoot(opts.Root)
 	if err != nil {
 		return Rendered{}, fmt.Errorf("open the tree: %w", err)
 	}
-	defer root.Close()
-	if src.Dir, err = join(".", src.Dir, Place{}); err != nil {
-		return Rendered{}, err
+	r := &renderer{
+		Options: opts, Rendered: Rendered{Versions: map[string]string{}}, tree: &mounted{root, map[string]*os.Root{}},
+		namespace: cmp.Or(src.Namespace, "default"), fetched: map[string]string{}, archives: map[string][]byte{}, now: time.Now(),
 	}
-	r := &renderer{Options: opts, tree: root.FS(), namespace: cmp.Or(src.Namespace, "default")}
+	defer r.tree.close()
 	if r.Objects, err = r.source(ctx, src); err != nil {
 		return Rendered{}, err
+	}
+	if r.templated {
+		// Every part of the date and time differs, whichever a template prints.
+		r.now = r.now.AddDate(1, 1, 1).Add(time.Hour + time.Minute + 1001001001)
+		again, err := r.source(ctx, src)
+		if err == nil {
+			err = markVarying(r.Objects, again)
+		}
+		if err != nil {
+			return Rendered{}, err
+		}
 	}
 	placeInNamespace(r.Objects, r.namespace)
 	if err := checkUnique(r.Objects); err != nil {
 		return Rendered{}, err
 	}
+	slices.SortFunc(r.Lookups, func(a, b Place) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
 	return r.Rendered, nil
 }
 
+// form is the way in which a source is rendered.
+type form int
+
+const (
+	plainForm form = iota
+	kustomizeForm
+	helmForm
+)
+
+func formOf(tree fs.FS, src Source) form {
+	switch {
+	case src.Helm.Chart != "" || src.Helm.Repo != "" || isFile(tree, path.Join(src.Dir, chartFile)):
+		return helmForm
+	case kustomizationIn(tree, src.Dir) != "":
+		return kustomizeForm
+	}
+	return plainForm
+}
+
 func (r *renderer) source(ctx context.Context, src Source) ([]Object, error) {
+	switch form := formOf(r.tree, src); {
+	case form == helmForm:
+		return r.helm(ctx, src)
+	case len(src.Helm.Values) > 0 || len(src.Helm.Set) > 0:
+		return nil, diag.At(src.Dir, 0, "bad-chart", "There are Helm values, but no chart.", "Set kube.helm.chart, or remove the values.")
+	case form == kustomizeForm:
+		return r.kustomize(ctx, src.Dir)
+	}
 	return r.plain(ctx, src.Dir)
 }
 
@@ -58,11 +111,24 @@ func (r *renderer) reread(file string) func() ([]byte, error) {
 }
 
 func (r *renderer) plain(ctx context.Context, dir string) ([]Object, error) {
-	files, _, err := plainEntries(r.tree, dir)
+	files, built, err := plainEntries(r.tree, dir)
 	if err != nil {
 		return nil, err
 	}
+	// What a Kustomization or chart here uses is rendered only through it.
+	used := usedBy(r.tree, built)
+	files = slices.DeleteFunc(files, func(file string) bool { return used[file] })
 	var objects []Object
+	for _, dir := range built {
+		if used[dir] || !standsAlone(r.tree, dir) {
+			continue
+		}
+		more, err := r.source(ctx, Source{Dir: dir, Namespace: r.namespace})
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, more...)
+	}
 	for _, file := range files {
 		if err := ctx.Err(); err != nil {
 			return nil, err

@@ -62,9 +62,13 @@ func within(dir, name string) bool {
 func join(dir, name string, at Place) (string, error) {
 	joined := path.Join(dir, name)
 	if path.IsAbs(name) || !fs.ValidPath(joined) {
-		return "", at.fault("outside-tree", fmt.Sprintf("The path %q leads out of the repository.", name), "Move what it names into the repository, and use a relative path.")
+		return "", outside(name, at)
 	}
 	return joined, nil
+}
+
+func outside(name string, at Place) error {
+	return at.fault("outside-tree", fmt.Sprintf("The path %q leads out of the repository.", name), "Move what it names into the repository, and use a relative path.")
 }
 
 func (p Place) fault(code, cause, fix string) error { return diag.At(p.File, p.Line, code, cause, fix) }

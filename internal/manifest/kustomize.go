@@ -1,0 +1,133 @@
+package manifest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+
+	"github.com/pandu-ops/pandu/internal/diag"
+)
+
+const originAnnotation = "config.kubernetes.io/origin"
+
+// kustomizing guards the OpenAPI schema, which Kustomize keeps in a global.
+var kustomizing sync.Mutex
+
+// build is one run of Kustomize.
+type build struct {
+	*renderer
+	dir   string
+	files *stagedFiles
+	trace trace
+	// open holds the Kustomizations being staged, outermost first.
+	open []string
+	done map[[2]string]bool
+	// keepOrigin says that the user asked for origin annotations too.
+	keepOrigin, customSchema bool
+}
+
+func (r *renderer) kustomize(ctx context.Context, dir string) ([]Object, error) {
+	b := &build{renderer: r, dir: dir, files: newStagedFiles(r.tree), done: map[[2]string]bool{}}
+	if err := b.stage(ctx, dir, "", Place{File: dir}); err != nil {
+		return nil, err
+	}
+	built, err := b.run()
+	if err != nil {
+		return nil, b.explain(err)
+	}
+	objects := make([]Object, built.Size())
+	for i, item := range built.Resources() {
+		if objects[i], err = b.object(item); err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+func (b *build) run() (built resmap.ResMap, err error) {
+	kustomizing.Lock()
+	defer kustomizing.Unlock()
+	if b.customSchema {
+		openapi.ResetOpenAPI()
+		defer openapi.ResetOpenAPI()
+	}
+	defer func() {
+		// Some malformed patches make it panic.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	options.LoadRestrictions = loadAnywhere
+	return krusty.MakeKustomizer(options).Run(b.files, path.Join("/", b.dir))
+}
+
+func (b *build) object(item *resource.Resource) (Object, error) {
+	file := ""
+	if origin, err := item.GetOrigin(); err == nil && origin != nil {
+		file = path.Join(b.dir, cmp.Or(origin.Path, origin.ConfiguredIn))
+	}
+	content := &unstructured.Unstructured{}
+	data, err := item.MarshalJSON()
+	if err == nil {
+		err = kjson.Unmarshal(data, &content.Object)
+	}
+	if err != nil {
+		return Object{}, b.explain(err)
+	}
+	if !b.keepOrigin {
+		dropOrigin(content.Object)
+	}
+	object := b.trace.place(content, file, kustomizationIn(b.tree, b.dir))
+	if cause, fix := identify(content); cause != "" {
+		return Object{}, diag.At(object.File, object.Line, "bad-manifest", cause, fix)
+	}
+	return object, nil
+}
+
+// dropOrigin looks at every depth, since a replacement may copy annotations.
+func dropOrigin(mapping map[string]any) {
+	for key, value := range mapping {
+		if inner, ok := value.(map[string]any); ok {
+			if _, traced := inner[originAnnotation]; traced && len(inner) == 1 {
+				delete(mapping, key)
+			}
+			delete(inner, originAnnotation)
+			dropOrigin(inner)
+		}
+	}
+}
+
+var (
+	nestedBuild = regexp.MustCompile(`(?s)^.*recursed accumulation of (?:path|component) '/([^']*)': `)
+	// quotedContent starts the part of a message where Kustomize prints an object or a patch.
+	quotedContent = regexp.MustCompile("(?s)(\\{|map\\[|\\[patch:|\\n|`|literal sources|invalid utf8 bytes).*")
+)
+
+// explain blames the innermost Kustomization that the error names.
+func (b *build) explain(err error) error {
+	message, dir := err.Error(), b.dir
+	if match := nestedBuild.FindStringSubmatch(message); match != nil {
+		message, dir = message[len(match[0]):], match[1]
+	}
+	message = strings.TrimRight(quotedContent.ReplaceAllString(b.secrets.scrub(message), ""), " :,.'\"")
+	at := Place{File: kustomizationIn(b.tree, dir)}
+	for _, patch := range b.trace.patches {
+		if patch.name != "" && patch.kind != "" && strings.Contains(message, patch.kind+".") && strings.Contains(message, "/"+patch.name+".") && strings.Contains(message, "patch") {
+			at = patch.Place
+		}
+	}
+	return at.fault("kustomize", "Kustomize failed: "+message+".", "Run `kustomize build "+b.dir+"` for its whole message, and correct what it names.")
+}
