@@ -81,6 +81,13 @@ func (in Input) price(concern plan.Concern, finding *Finding) []Requirement {
 	if i := in.override(concern.Class); i >= 0 {
 		c = overridden(in.Rules.Approvals[i])
 	}
+	if in.Purpose != Change && concern.Class == plan.ClassStatefulDelete {
+		if c.blocks {
+			c = ownerSecurity
+		} else if len(c.approvals) == 0 {
+			c = owner
+		}
+	}
 	// What is not understood is never auto, even if the rules would have it so.
 	undecided := concern.Class == plan.ClassUnknownValue && len(c.approvals) == 0
 	if !listed || undecided || concern.Floor == plan.NeedsOwner {

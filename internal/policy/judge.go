@@ -48,17 +48,41 @@ func Judge(in Input) Verdict {
 }
 
 func observe(in Input) []observation {
-	var seen []observation
-	if in.Unit.Kind != config.KindRules {
-		seen = append(observeResources(in.Plan.Changes), observeSize(in.Plan.Changes)...)
+	seen := observeChanges(in.Unit.Kind, in.Plan)
+	if in.Purpose == Restore {
+		seen = slices.DeleteFunc(seen, func(o observation) bool { return o.Class != plan.ClassStatefulDelete })
+	} else if in.Unit.Kind != config.KindRules && !in.Unsized {
+		seen = append(seen, observeSize(in.Plan.Changes)...)
 	}
 	for _, concern := range in.Plan.Concerns {
 		seen = append(seen, observation{Concern: concern})
 	}
-	if in.Unit.Critical && !in.Plan.Empty() {
+	if in.Unit.Critical && !in.Plan.Empty() && in.Purpose != Restore {
 		seen = append(seen, builtIn.rule("critical-unit").observe(nil, "", "", ""))
 	}
 	return seen
+}
+
+func observeChanges(kind config.Kind, p *plan.Plan) []observation {
+	switch kind {
+	case config.KindRules:
+		return nil
+	default:
+		return observeResources(p.Changes)
+	}
+}
+
+// Classes lists, by name, the classes of what the changes introduce, whatever
+// they cost. An old fault that they leave alone is not among them.
+func Classes(kind config.Kind, changes ...plan.Change) []plan.Class {
+	var classes []plan.Class
+	for _, seen := range observeChanges(kind, &plan.Plan{Changes: changes}) {
+		if !seen.inherited {
+			classes = append(classes, seen.Class)
+		}
+	}
+	slices.Sort(classes)
+	return slices.Compact(classes)
 }
 
 // blastRadius is how many resources may change without that being a finding.

@@ -60,13 +60,32 @@ type Verdict struct {
 	Requires []Requirement `json:"requires"`
 }
 
+// Purpose is why a plan would be applied.
+type Purpose int
+
+// The purposes. Under Heal and Restore nobody can edit Git to lift a block, so
+// losing state waits for approval instead, and never goes ahead without it.
+const (
+	// Change brings in a new revision.
+	Change Purpose = iota
+	// Heal undoes drift.
+	Heal
+	// Restore puts back a revision that was approved and applied before. Only
+	// the loss of state, and the plan's own concerns, are judged again.
+	Restore
+)
+
 // Input is all that a verdict depends on.
 type Input struct {
-	Plan *plan.Plan
+	Plan    *plan.Plan
+	Purpose Purpose
 	// Unit gives the name, kind, environment, owner and criticality.
 	Unit config.Unit
 	// Rules are those in force. Without them, teams keep their built-in names:
 	// "owner", "security" and "data".
 	Rules *config.Config
 	Now   time.Time
+	// Unsized says that the plan lists all that is declared, not what would
+	// change, so that its size is no blast radius.
+	Unsized bool
 }
