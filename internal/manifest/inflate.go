@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"sigs.k8s.io/kustomize/api/konfig"
 	kyaml "sigs.k8s.io/yaml"
 )
 
@@ -61,7 +62,9 @@ func (b *build) inflate(ctx context.Context, file string, root *yaml.Node, conte
 				text(entry, "skipTests") == "true" && strings.Contains(Annotation(object.Unstructured, helmHook), "test") {
 				continue
 			}
-			data, err := kyaml.Marshal(object.Object)
+			// Kustomize leaves the namespaces of objects with this mark to Helm, and then removes it.
+			mark := map[string]any{"metadata": map[string]any{"annotations": map[string]any{konfig.HelmGeneratedAnnotation: "true"}}}
+			data, err := kyaml.Marshal(loader.MergeMaps(object.Object, mark))
 			if err != nil {
 				return err
 			}

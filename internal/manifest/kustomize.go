@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -40,6 +41,12 @@ type build struct {
 func (r *renderer) kustomize(ctx context.Context, dir string) ([]Object, error) {
 	b := &build{renderer: r, dir: dir, files: newStagedFiles(r.tree), done: map[[2]string]bool{}}
 	if err := b.stage(ctx, dir, "", Place{File: dir}); err != nil {
+		// A remote base's files mean nothing to the user without the entry that names it.
+		fault := diag.All(err)[0]
+		if mount := mountOf(fault.File); mount != "" {
+			inner := diag.Location(strings.TrimPrefix(fault.File, mount+"/"), fault.Line)
+			return nil, localPlace(b.trace.fetched, Place{File: fault.File}).fault(fault.Code, "In the remote "+inner+": "+fault.Cause, fault.Fix)
+		}
 		return nil, err
 	}
 	built, err := b.run()
@@ -112,6 +119,7 @@ func dropOrigin(mapping map[string]any) {
 
 var (
 	nestedBuild = regexp.MustCompile(`(?s)^.*recursed accumulation of (?:path|component) '/([^']*)': `)
+	repeatedID  = regexp.MustCompile(`already registered id: (\w+)\.[^/]*/([^\s']+)\.[^.\s']+`)
 	// quotedContent starts the part of a message where Kustomize prints an object or a patch.
 	quotedContent = regexp.MustCompile("(?s)(\\{|map\\[|\\[patch:|\\n|`|literal sources|invalid utf8 bytes).*")
 )
@@ -124,10 +132,18 @@ func (b *build) explain(err error) error {
 	}
 	message = strings.TrimRight(quotedContent.ReplaceAllString(b.secrets.scrub(message), ""), " :,.'\"")
 	at := Place{File: kustomizationIn(b.tree, dir)}
+	if match := repeatedID.FindStringSubmatch(message); match != nil {
+		twins := slices.DeleteFunc(slices.Clone(b.trace.objects[[2]string{"", match[1]}]), func(object written) bool { return object.name != match[2] })
+		if len(twins) == 2 {
+			first := localPlace(b.trace.fetched, twins[0].Place)
+			return localPlace(b.trace.fetched, twins[1].Place).fault("duplicate-object",
+				fmt.Sprintf("The %s %s is also rendered from %s.", match[1], match[2], diag.Location(first.File, first.Line)), "Remove or rename one of the two.")
+		}
+	}
 	for _, patch := range b.trace.patches {
 		if patch.name != "" && patch.kind != "" && strings.Contains(message, patch.kind+".") && strings.Contains(message, "/"+patch.name+".") && strings.Contains(message, "patch") {
 			at = patch.Place
 		}
 	}
-	return at.fault("kustomize", "Kustomize failed: "+message+".", "Run `kustomize build "+b.dir+"` for its whole message, and correct what it names.")
+	return localPlace(b.trace.fetched, at).fault("kustomize", "Kustomize failed: "+message+".", "Run `kustomize build "+b.dir+"` for its whole message, and correct what it names.")
 }
