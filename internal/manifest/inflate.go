@@ -46,7 +46,12 @@ func (b *build) inflate(ctx context.Context, file string, root *yaml.Node, conte
 	for i, entry := range list(root, "helmCharts") {
 		at := Place{file, entry.Line}
 		src := inflationSource(b.tree, path.Dir(file), root, entry)
-		src.Namespace = cmp.Or(src.Namespace, b.namespace)
+		src.Namespace = cmp.Or(src.Namespace, b.inherited, b.namespace)
+		name := path.Join(src.Dir, fmt.Sprintf(".pandu-chart-%d.yaml", i))
+		if other := cmp.Or(b.inflated[name], src.Namespace); other != src.Namespace {
+			return at.fault("kustomize", fmt.Sprintf("One build reaches this chart for the namespaces %s and %s.", other, src.Namespace), "Make each overlay a unit of its own.")
+		}
+		b.inflated[name] = src.Namespace
 		values, err := b.inflationValues(src, entry, at)
 		if err != nil {
 			return err
@@ -55,7 +60,6 @@ func (b *build) inflate(ctx context.Context, file string, root *yaml.Node, conte
 		if err != nil {
 			return err
 		}
-		name := path.Join(src.Dir, fmt.Sprintf(".pandu-chart-%d.yaml", i))
 		var output []byte
 		for _, object := range objects {
 			if text(entry, "skipHooks") == "true" && Annotation(object.Unstructured, helmHook) != "" ||

@@ -33,13 +33,17 @@ type build struct {
 	trace trace
 	// open holds the Kustomizations being staged, outermost first.
 	open []string
-	done map[[2]string]bool
+	done map[[3]string]bool
+	// inherited is the namespace of the innermost open Kustomization that has
+	// one. inflated holds the one that each entry of helmCharts was rendered for.
+	inherited string
+	inflated  map[string]string
 	// keepOrigin says that the user asked for origin annotations too.
 	keepOrigin, customSchema bool
 }
 
 func (r *renderer) kustomize(ctx context.Context, dir string) ([]Object, error) {
-	b := &build{renderer: r, dir: dir, files: newStagedFiles(r.tree), done: map[[2]string]bool{}}
+	b := &build{renderer: r, dir: dir, files: newStagedFiles(r.tree), done: map[[3]string]bool{}, inflated: map[string]string{}}
 	if err := b.stage(ctx, dir, "", Place{File: dir}); err != nil {
 		// A remote base's files mean nothing to the user without the entry that names it.
 		fault := diag.All(err)[0]
@@ -118,8 +122,9 @@ func dropOrigin(mapping map[string]any) {
 }
 
 var (
-	nestedBuild = regexp.MustCompile(`(?s)^.*recursed accumulation of (?:path|component) '/([^']*)': `)
-	repeatedID  = regexp.MustCompile(`already registered id: (\w+)\.[^/]*/([^\s']+)\.[^.\s']+`)
+	nestedBuild  = regexp.MustCompile(`(?s)^.*recursed accumulation of (?:path|component) '/([^']*)': `)
+	repeatedID   = regexp.MustCompile(`already registered id: (\w+)\.[^/]*/([^\s']+)\.[^.\s']+`)
+	pluginConfig = regexp.MustCompile("(?s) with config: `.*?\n`")
 	// quotedContent starts the part of a message where Kustomize prints an object or a patch.
 	quotedContent = regexp.MustCompile("(?s)(\\{|map\\[|\\[patch:|\\n|`|literal sources|invalid utf8 bytes).*")
 )
@@ -130,6 +135,7 @@ func (b *build) explain(err error) error {
 	if match := nestedBuild.FindStringSubmatch(message); match != nil {
 		message, dir = message[len(match[0]):], match[1]
 	}
+	message = pluginConfig.ReplaceAllString(message, "")
 	message = strings.TrimRight(quotedContent.ReplaceAllString(b.secrets.scrub(message), ""), " :,.'\"")
 	at := Place{File: kustomizationIn(b.tree, dir)}
 	if match := repeatedID.FindStringSubmatch(message); match != nil {

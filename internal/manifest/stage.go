@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -27,10 +28,10 @@ func (b *build) stage(ctx context.Context, dir, pluginDir string, from Place) er
 		return from.fault("kustomize-cycle", "These include each other: "+strings.Join(b.open[start:], " → ")+" → "+file+".",
 			"Remove this entry, or move what they share into a base of its own.")
 	}
-	if b.done[[2]string{file, pluginDir}] {
+	if b.done[[3]string{file, pluginDir, b.inherited}] {
 		return nil
 	}
-	b.done[[2]string{file, pluginDir}] = true
+	b.done[[3]string{file, pluginDir, b.inherited}] = true
 	b.open = append(b.open, file)
 	defer func() { b.open = b.open[:len(b.open)-1] }()
 
@@ -38,6 +39,8 @@ func (b *build) stage(ctx context.Context, dir, pluginDir string, from Place) er
 	if err != nil {
 		return err
 	}
+	defer func(outer string) { b.inherited = outer }(b.inherited)
+	b.inherited = cmp.Or(text(root, "namespace"), b.inherited)
 	if err := b.stageReferences(ctx, file, root, dir, pluginDir); err != nil {
 		return err
 	}
@@ -161,6 +164,9 @@ func (b *build) check(ctx context.Context, ref reference, file string, data []by
 		switch {
 		case ref.role == asPatch:
 			b.trace.addPatch(file, node, ref.target, index.of(i))
+			if node.Kind != yaml.SequenceNode && (text(node, "kind") == "" || text(node, "metadata", "name") == "") {
+				err = diag.At(file, node.Line, "kustomize", "This patch is neither a list of operations nor an object with a kind and metadata.name.", "Add the kind and name of what it patches.")
+			}
 		case ref.role == asYAML:
 		case pluginDir != "":
 			err = b.checkPlugin(ctx, file, node, pluginDir)
