@@ -190,6 +190,9 @@ func (r *reach) resource(name, pluginDir string) {
 // links adds what symbolic links point at. One that leaves the tree is an
 // error only if Render comes to read it.
 func (r *reach) links(top string) {
+	if _, tells := r.tree.(fs.ReadLinkFS); !tells {
+		return
+	}
 	visit := func(name string) {
 		if target, err := fs.ReadLink(r.tree, name); err == nil && r.first(name, "/link") {
 			if target, err = join(path.Dir(name), target, Place{}); err == nil {

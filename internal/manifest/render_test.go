@@ -77,8 +77,9 @@ func TestRenderRefuses(t *testing.T) {
 		"bad literal":     {files{k: "secretGenerator: [{name: a, literals: [CANARY-1]}]"}, "kustomize " + k, ""},
 		"patch no target": {files{k: "patches: [{path: p.yaml}]", "app/p.yaml": secret}, "kustomize app/p.yaml:1", "Secret"},
 		"patch no name":   {files{k: "patches: [{patch: 'stringData: {a: CANARY-1}'}]"}, "kustomize " + k + ":1", "patch"},
-		"bad operation":   {files{k: "resources: [s.yaml]\npatches: [{target: {kind: Secret}, patch: '[{op: test, path: /stringData/a, value: CANARY-2}]'}]", "app/s.yaml": secret}, "kustomize " + k, "/stringData/a"},
+		"bad operation":   {files{k: "resources: [s.yaml]\npatches: [{target: {kind: Secret}, patch: '- {op: test, path: /stringData/a, value: CANARY-2}'}]", "app/s.yaml": secret}, "kustomize " + k, "/stringData/a"},
 		"bad env file":    {files{k: "secretGenerator: [{name: a, envs: [a.env]}]", "app/a.env": "a=CANARY-1\na=CANARY-2"}, "kustomize " + k, "repeats"},
+		"encrypted env":   {files{k: "secretGenerator: [{name: a, envs: [a.env]}]", "app/a.env": "sops_mac=ENC[]"}, "sops-unsupported " + k + ":1", "a.env"},
 		"required":        {files{chart: meta, "app/templates/a.yaml": "\n{{ required \"set a\" .Values.a }}"}, "chart-template app/templates/a.yaml:2", "set a"},
 		"fail quotes":     {files{chart: meta, "app/values.yaml": "password: CANARY-1", "app/templates/a.yaml": "{{ fail .Values.password }}"}, "chart-template app/templates/a.yaml:1", ""},
 		"bad template":    {files{chart: meta, "app/templates/a.yaml": "\n\n{{ nothing }}"}, "chart-template app/templates/a.yaml:3", "nothing"},
@@ -109,6 +110,13 @@ func TestLinksStayInTheTree(t *testing.T) {
 		_, err := Render(t.Context(), Source{Dir: "app"}, Options{Root: root})
 		refused(t, err, "unreadable-file "+strings.TrimSpace(want), "app/a.yaml")
 	}
+}
+
+func TestLinkLoop(t *testing.T) {
+	root := files{"a.yaml": configMap("a")}.write(t)
+	must(t, os.Symlink(".", filepath.Join(root, "l")))
+	_, err := Render(t.Context(), Source{Dir: "."}, Options{Root: root})
+	refused(t, err, "link-loop l/l/l/l/l", "loop")
 }
 
 func TestReads(t *testing.T) {

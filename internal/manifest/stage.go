@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -142,6 +143,9 @@ func (b *build) stageReference(ctx context.Context, ref reference, at Place, dir
 		b.files.content[name] = data
 	}
 	if ref.role == asText {
+		if bytes.Contains(data, []byte("sops_mac=ENC[")) {
+			return at.fault("sops-unsupported", name+" is encrypted, and a generator would use it as it is.", "Encrypt a whole Secret, and list it among the resources.")
+		}
 		b.secrets.addAssignments(strings.Split(string(data), "\n"))
 		return nil
 	}

@@ -95,6 +95,16 @@ func unreadable(name string, at Place, err error) error {
 // plainEntries lists a plain directory's files, and the directories below it
 // that are rendered as a whole.
 func plainEntries(tree fs.FS, dir string) (files, built []string, err error) {
+	return entriesBelow(tree, dir, 0)
+}
+
+// maxLinks bounds the links to directories on one path, which may form a loop.
+const maxLinks = 4
+
+func entriesBelow(tree fs.FS, dir string, links int) (files, built []string, err error) {
+	if links > maxLinks {
+		return nil, nil, diag.At(dir, 0, "link-loop", "Links to directories lead round in a loop here.", "Remove the link.")
+	}
 	entries, err := fs.ReadDir(tree, dir)
 	if err != nil {
 		return nil, nil, unreadable(dir, Place{File: dir}, err)
@@ -111,7 +121,11 @@ func plainEntries(tree fs.FS, dir string) (files, built []string, err error) {
 		case kustomizationIn(tree, name) != "" || isFile(tree, path.Join(name, chartFile)):
 			built = append(built, name)
 		default:
-			moreFiles, moreBuilt, err := plainEntries(tree, name)
+			followed := links
+			if !entry.IsDir() {
+				followed++
+			}
+			moreFiles, moreBuilt, err := entriesBelow(tree, name, followed)
 			if err != nil {
 				return nil, nil, err
 			}
