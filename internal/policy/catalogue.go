@@ -13,9 +13,10 @@ import (
 )
 
 // The catalogue is rules.yaml, and a file of resource types for each provider,
-// named after the prefix of its types. docs/policy.md describes the keys.
+// named after the prefix of its types, with Kubernetes under kube/.
+// docs/policy.md describes the keys.
 //
-//go:embed catalogue/*.yaml
+//go:embed catalogue/*.yaml catalogue/kube/*.yaml
 var catalogueFiles embed.FS
 
 // rule is the class and the wording of one kind of finding.
@@ -62,9 +63,14 @@ type catalogue struct {
 	entries map[string]map[string]string // the text of each entry, by file and key
 	rules   map[string]*rule
 	types   map[string]*resourceType
+	groups  map[string]*apiGroup
+	lists   map[string][]string
 }
 
-var builtIn = &catalogue{entries: map[string]map[string]string{}, rules: map[string]*rule{}, types: map[string]*resourceType{}}
+var builtIn = &catalogue{
+	entries: map[string]map[string]string{}, rules: map[string]*rule{}, types: map[string]*resourceType{},
+	groups: map[string]*apiGroup{}, lists: map[string][]string{},
+}
 
 func (c *catalogue) rule(id string) *rule {
 	c.mu.Lock()
@@ -130,7 +136,7 @@ func (c *catalogue) file(name string) map[string]string {
 
 // decodeEntry reports whether there is an entry. The catalogue is compiled in,
 // and a test decodes all of it, so a malformed one is a bug.
-func decodeEntry[T rule | resourceType](entry string, target *T) bool {
+func decodeEntry[T rule | resourceType | apiGroup | []string](entry string, target *T) bool {
 	if entry == "" {
 		return false
 	}

@@ -94,7 +94,7 @@ func TestOverridesExceptionsAndFloors(t *testing.T) {
 		"another address":               {"stateful-delete", "", fmt.Sprintf(exception, "aws_db_instance.older", "2027-01-31"), "block"},
 		"another class":                 {"audit-off", "", fmt.Sprintf(exception, "'*'", "2027-01-31"), "block"},
 	} {
-		if got := outcomeOf(Judge(Input{concerning(tc.class, tc.floor), prodUnit, rules(t, tc.rules), lastDay})); got != tc.want {
+		if got := outcomeOf(Judge(Input{Plan: concerning(tc.class, tc.floor), Unit: prodUnit, Rules: rules(t, Now: tc.rules), lastDay})); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
 		}
 	}

@@ -67,6 +67,8 @@ func observeChanges(kind config.Kind, p *plan.Plan) []observation {
 	switch kind {
 	case config.KindRules:
 		return nil
+	case config.KindKube:
+		return observeObjects(p)
 	default:
 		return observeResources(p.Changes)
 	}

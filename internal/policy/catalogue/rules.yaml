@@ -222,3 +222,107 @@ critical-unit:
   what: This unit is marked critical
   why: Every change to it needs its owner.
   fix: Ask the owner to approve.
+
+# The rules below are raised only by Kubernetes objects.
+
+stateful-prune:
+  class: stateful-delete
+  what: This {noun} would be deleted
+  why: What it holds or owns goes with it, and reverting the commit does not bring that back.
+  fix: "To stop managing it and keep it, first apply the annotation argocd.argoproj.io/sync-options: Prune=false. To delete it, take a backup and add an exception to pandu.yaml."
+
+secret-in-manifest:
+  class: plaintext-secret
+  what: This {noun} has a secret in the clear
+  why: Whoever can read the repository, or its history, has it.
+  fix: Change the secret. Keep the new one in a SOPS-encrypted Secret, a SealedSecret or an ExternalSecret, and refer to that.
+
+wildcard-role:
+  class: wildcard-admin
+  what: This {noun} allows every verb on every resource
+  why: Whoever is bound to it can read every Secret in its reach, and grant themselves the rest.
+  fix: List the API groups, resources and verbs that are needed.
+
+cluster-admin-binding:
+  class: wildcard-admin
+  what: This {noun} grants cluster-admin
+  why: That allows every verb on every resource in its reach.
+  fix: Bind a role with only the resources and verbs that are needed.
+
+admission-change:
+  class: iam
+  what: This {noun} changes what the cluster admits
+  why: It can let in what was refused, rewrite objects, or stop every deployment.
+  fix: Check what it matches, and what happens when it fails.
+
+admin-port-exposed:
+  class: public-admin
+  what: This load balancer opens an admin or database port to the whole internet
+  why: Scanners find such a port within minutes.
+  fix: Set loadBalancerSourceRanges, make the load balancer internal, or use a ClusterIP Service.
+
+host-access:
+  class: privileged
+  what: This {noun} reaches into its node
+  why: Whoever takes over the workload can get at the node, and at the other pods on it.
+  fix: Remove the setting, unless this is a node agent that needs it.
+
+container-privileges:
+  class: privileged
+  what: This {noun} runs with extra privileges
+  why: They weaken what keeps a container apart from its node.
+  fix: Remove the setting, or grant only the capability that is needed.
+
+pod-security-loosened:
+  class: privileged
+  what: This {noun} admits more privileged pods
+  why: Anyone who can create a pod in it can use that.
+  fix: Enforce the baseline or restricted level, and give what needs more a namespace of its own.
+
+migration-runs:
+  class: migration
+  what: This {noun} would run a migration
+  why: Reverting the commit does not undo what it does to the data.
+  fix: Check that the running version works with the new schema, and that a recent backup exists.
+
+mutable-image:
+  class: mutable-image
+  what: An image is not pinned
+  why: What runs can change with no commit, and a revert does not bring the old one back.
+  fix: Name a version or a digest.
+
+removed-api:
+  class: invalid
+  what: Kubernetes does not serve this apiVersion and kind
+  why: The API server would reject the object.
+  fix: Correct the apiVersion or kind, and check the fields against that version.
+
+selector-mismatch:
+  class: invalid
+  what: The selector of this {noun} does not match its pods
+  why: The API server would reject it.
+  fix: Give the template every label that the selector asks for.
+
+invalid-name:
+  class: invalid
+  what: A name or label of this {noun} is not allowed
+  why: The API server would reject it.
+  fix: Change it to the form that is asked for.
+
+not-a-string:
+  class: invalid
+  what: A value that must be text is a number, a boolean or a structure
+  why: The API server would reject the object.
+  fix: Put it in quotes.
+
+invalid-field:
+  class: invalid
+  what: This {noun} is not valid
+  why: The API server would reject it.
+  fix: Correct the field.
+
+unknown-field:
+  class: invalid
+  what: This {noun} has a field that does not exist there
+  why: The API server would reject the object, or drop the field in silence.
+  fix: Check its spelling and its indentation.
