@@ -137,7 +137,7 @@ func ignored(dir string) bool {
 }
 
 // read parses a file if it holds a word, and notes it if it is broken.
-func (d *discoverer) read(file, word string) (nodes []*yaml.Node, broken bool) {
+func (d *discoverer) read(file, word string) (nodes []*yaml.Node) {
 	data, err := readFile(d.tree, file, Place{File: file})
 	if err == nil && bytes.Contains(textfile.Decode(data), []byte(word)) {
 		nodes, err = objectNodes(file, data)
@@ -146,12 +146,11 @@ func (d *discoverer) read(file, word string) (nodes []*yaml.Node, broken bool) {
 		fault := diag.All(err)[0]
 		d.note(file, fault.Line, "%s", fault.Cause)
 	}
-	return nodes, err != nil
+	return nodes
 }
 
 func (d *discoverer) scan(file string) {
-	nodes, _ := d.read(file, "apiVersion")
-	for _, node := range nodes {
+	for _, node := range d.read(file, "apiVersion") {
 		group, _, _ := strings.Cut(text(node, "apiVersion"), "/")
 		switch kind := text(node, "kind"); {
 		case group == "argoproj.io" && (kind == "Application" || kind == "ApplicationSet"), group == "kustomize.toolkit.fluxcd.io" && kind == "Kustomization":

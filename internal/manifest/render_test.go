@@ -100,15 +100,15 @@ func TestRenderRefuses(t *testing.T) {
 
 func TestLinksStayInTheTree(t *testing.T) {
 	outside := filepath.Join(files{"a.yaml": configMap("CANARY-1")}.write(t), "a.yaml")
-	for want, tree := range map[string]files{
-		"app/a.yaml":               {"app/README": ""},
-		"app/kustomization.yaml:1": {"app/kustomization.yaml": "resources: [a.yaml]"},
-		"app/a.yaml ":              {"app/Chart.yaml": "{apiVersion: v2, name: a, version: 1.0.0}"},
+	for file, tc := range map[string]struct{ text, want string }{
+		"app/README":             {"", "app/a.yaml"},
+		"app/kustomization.yaml": {"resources: [a.yaml]", "app/kustomization.yaml:1"},
+		"app/Chart.yaml":         {"{apiVersion: v2, name: a, version: 1.0.0}", "app/a.yaml"},
 	} {
-		root := tree.write(t)
+		root := files{file: tc.text}.write(t)
 		must(t, os.Symlink(outside, filepath.Join(root, "app/a.yaml")))
 		_, err := Render(t.Context(), Source{Dir: "app"}, Options{Root: root})
-		refused(t, err, "unreadable-file "+strings.TrimSpace(want), "app/a.yaml")
+		refused(t, err, "unreadable-file "+tc.want, "app/a.yaml")
 	}
 }
 
