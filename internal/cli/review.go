@@ -15,38 +15,51 @@ import (
 )
 
 func newReviewCmd(a *app) *cobra.Command {
-	var nonProduction bool
+	var opts reviewOptions
 	cmd := &cobra.Command{
 		Use:   "review PATH...",
-		Short: "Judge OpenTofu or Terraform plans",
-		Long: `Judge OpenTofu or Terraform plans, with no repository, store or configuration.
+		Short: "Judge OpenTofu or Terraform plans, and Kubernetes manifests",
+		Long: `Judge OpenTofu or Terraform plans, and Kubernetes manifests, with no repository,
+store, cluster or configuration.
 
 A PATH is the output of "show -json", a binary plan in its initialised directory,
-a directory of plans, or - for standard input. Plans count as production unless
-you say otherwise.
+a manifest, a Kustomization, a Helm chart, a directory of any of these, or - for
+standard input. Every Kubernetes object counts as new. All counts as production
+unless you say otherwise.
 
 Exit codes: 0 auto; 1 an error; 2 approval needed; 3 blocked.`,
 		Example: `  tofu plan -out=tfplan && pandu review tfplan
   terraform show -json tfplan | pandu review -
   pandu review --non-production plans/
+  pandu review overlays/prod
+  pandu review --values prod.yaml --namespace shop charts/web
   pandu review --format markdown plan.json > comment.md
   pandu review --format json plan.json | jq -r .decision`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
-				return diag.New("usage", "There is no plan to review.", "Run `pandu review PLAN`, or `tofu show -json tfplan | pandu review -`.")
+				return diag.New("usage", "There is no plan to review.",
+					"Run `pandu review PATH` on a plan or on manifests, or `tofu show -json tfplan | pandu review -`.")
 			}
-			return a.review(cmd.Context(), paths, config.Unit{UnitEntry: config.UnitEntry{Kind: config.KindTofu}, Production: !nonProduction})
+			return a.review(cmd.Context(), paths, opts)
 		},
 	}
-	cmd.Flags().BoolVar(&nonProduction, "non-production", false, "judge as outside production, where less needs approval")
+	cmd.Flags().BoolVar(&opts.nonProduction, "non-production", false, "judge as outside production, where less needs approval")
+	cmd.Flags().StringArrayVar(&opts.values, "values", nil, "render charts with the values in `FILE`; repeatable, and later ones win")
+	cmd.Flags().StringVar(&opts.namespace, "namespace", "default", "the `NAMESPACE` of a chart's release, and of objects that name none")
 	a.addReportFormats(cmd)
 	return cmd
 }
 
-// review judges every plan that it can read: one bad file hides no other's findings.
-func (a *app) review(ctx context.Context, paths []string, unit config.Unit) error {
+type reviewOptions struct {
+	nonProduction bool
+	values        []string
+	namespace     string
+}
+
+// review judges every input that it can read: one bad file hides no other's findings.
+func (a *app) review(ctx context.Context, paths []string, opts reviewOptions) error {
 	var review report.Review
-	for input, err := range a.readPlans(ctx, paths) {
+	for input, err := range (&reviewReader{app: a, reviewOptions: opts}).read(ctx, paths) {
 		if ctx.Err() != nil {
 			return diag.New("interrupted", "The review was interrupted.", "")
 		}
@@ -55,7 +68,8 @@ func (a *app) review(ctx context.Context, paths []string, unit config.Unit) erro
 			review.Errors = append(review.Errors, diag.All(err)...)
 			continue
 		}
-		verdict := policy.Judge(policy.Input{Plan: input.plan, Unit: unit, Now: time.Now()})
+		unit := config.Unit{UnitEntry: config.UnitEntry{Kind: input.kind}, Production: !opts.nonProduction}
+		verdict := policy.Judge(policy.Input{Plan: input.plan, Unit: unit, Now: time.Now(), Unsized: input.kind == config.KindKube})
 		digests := plan.Digests{Plan: input.plan.Digest(nil), Verdict: verdict.Digest()}
 		review.Plans = append(review.Plans, report.Reviewed{Path: input.name, Judged: report.Judged{Plan: input.plan, Verdict: verdict, Digests: digests}})
 		a.raise(exitForDecision(verdict.Decision))

@@ -1,21 +1,26 @@
 package cli
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/pandu-ops/pandu/internal/config"
 	"github.com/pandu-ops/pandu/internal/diag"
 	"github.com/pandu-ops/pandu/internal/driver/tofu"
 	"github.com/pandu-ops/pandu/internal/driver/tofu/planjson"
+	"github.com/pandu-ops/pandu/internal/manifest"
 	"github.com/pandu-ops/pandu/internal/plan"
-	"github.com/pandu-ops/pandu/internal/report"
+	"github.com/pandu-ops/pandu/internal/plan/jsonscan"
+	"github.com/pandu-ops/pandu/internal/textfile"
 )
 
 const (
@@ -23,128 +28,185 @@ const (
 	stdinName = "stdin"
 )
 
-type namedPlan struct {
+// reviewInput is what gets one verdict.
+type reviewInput struct {
 	name string
+	kind config.Kind
 	plan *plan.Plan
 }
 
-// readPlans yields each plan that the paths stand for, or why it cannot be read.
-func (a *app) readPlans(ctx context.Context, paths []string) iter.Seq2[namedPlan, error] {
-	return func(yield func(namedPlan, error) bool) {
+func planInput(name string, p *plan.Plan) reviewInput { return reviewInput{name, config.KindTofu, p} }
+
+// reviewInputs yields each input, or why it cannot be read.
+type reviewInputs = iter.Seq2[reviewInput, error]
+
+// reviewReader turns the paths of one review into inputs.
+type reviewReader struct {
+	*app
+	reviewOptions
+	sawChart bool
+}
+
+func (r *reviewReader) read(ctx context.Context, paths []string) reviewInputs {
+	return func(yield func(reviewInput, error) bool) {
 		for i, path := range paths {
 			if slices.Contains(paths[:i], path) {
 				continue
 			}
-			if info, err := os.Stat(a.path(path)); path != stdinPath && err == nil && info.IsDir() {
-				if !a.readPlanDir(ctx, path, yield) {
+			for input, err := range r.pathInputs(ctx, path) {
+				if !yield(input, err) {
 					return
 				}
-			} else if !yield(a.readPlan(ctx, path)) {
-				return
 			}
 		}
+		if len(r.values) > 0 && !r.sawChart {
+			yield(reviewInput{}, diag.New("usage", "There are --values, but no chart was rendered.", "Name a chart's directory or .tgz, or leave --values out."))
+		}
 	}
 }
 
-// readPlanDir reports whether yield wants more.
-func (a *app) readPlanDir(ctx context.Context, dir string, yield func(namedPlan, error) bool) bool {
-	names, err := planCandidates(os.DirFS(a.path(dir)))
-	if err != nil {
-		return yield(namedPlan{}, diag.At(dir, 0, "unreadable", fmt.Sprintf("It cannot be searched: %v.", err), "Check that you may read all of it."))
+func (r *reviewReader) pathInputs(ctx context.Context, path string) reviewInputs {
+	info, err := os.Stat(r.path(path))
+	exists := path != stdinPath && err == nil
+	switch {
+	case exists && info.IsDir():
+		return r.dirInputs(ctx, path)
+	case exists && slices.Contains(buildFiles, filepath.Base(path)):
+		return r.dirInputs(ctx, filepath.Dir(path))
 	}
-	found := false
-	for _, name := range names {
-		path := filepath.Join(dir, filepath.FromSlash(name))
-		input, err := a.readPlan(ctx, path)
-		// A file that calls itself a plan and is none is a failed step, not a bystander.
-		if hasCode(err, planjson.CodeNotAPlan) && !strings.Contains(strings.ToLower(filepath.Base(path)), "plan") {
-			fmt.Fprintf(a.stderr, "Skipped %s: it is not a plan.\n", report.Clean(path))
-			continue
-		}
-		if found = true; !yield(input, err) {
-			return false
+	return func(yield func(reviewInput, error) bool) {
+		if exists && filepath.Ext(path) == ".tgz" {
+			yield(r.archiveInput(ctx, path))
+		} else {
+			yield(r.fileInput(ctx, path))
 		}
 	}
-	return found || yield(namedPlan{}, diag.At(dir, 0, "no-plans", "There is no plan in this directory, or under it.",
-		"Run `tofu plan -out=tfplan` there, or name the plan's file."))
 }
 
-// planCandidates lists the files that are named as plans usually are. It stays
-// out of hidden directories such as .terraform, which hold other people's files.
-func planCandidates(dir fs.FS) ([]string, error) {
-	var names []string
-	err := fs.WalkDir(dir, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || path == "." {
-			return err
-		}
-		name := strings.ToLower(entry.Name())
-		if entry.IsDir() && (strings.HasPrefix(name, ".") || name == "node_modules") {
-			return fs.SkipDir
-		}
-		if !entry.IsDir() && isPlanName(name) {
-			names = append(names, path)
-		}
-		return nil
-	})
-	return names, err
-}
-
-func isPlanName(name string) bool {
-	switch extension := filepath.Ext(name); extension {
-	case ".json":
-		return !strings.HasPrefix(name, ".") && !slices.Contains([]string{".tf", ".tofu", ".tfvars"}, filepath.Ext(strings.TrimSuffix(name, extension)))
-	case ".tfplan", ".plan":
-		return true
-	case "", ".out", ".bin", ".binary":
-		return slices.Contains([]string{"tfplan", "plan", "planfile"}, strings.TrimSuffix(name, extension))
-	}
-	return false
-}
-
-// readPlan gives up when ctx ends. A read from a pipe cannot be interrupted, so
-// it is left to end with the process.
-func (a *app) readPlan(ctx context.Context, path string) (namedPlan, error) {
-	type result struct {
-		plan *plan.Plan
-		err  error
-	}
-	name, done := path, make(chan result, 1)
+func inputName(path string) string {
 	if path == stdinPath {
-		name = stdinName
+		return stdinName
 	}
+	return path
+}
+
+func (r *reviewReader) fileInput(ctx context.Context, path string) (reviewInput, error) {
+	content, err := r.readFile(ctx, path)
+	if err != nil || content.plan != nil {
+		return planInput(inputName(path), content.plan), err
+	}
+	return r.manifestInput(inputName(path), content.objects)
+}
+
+// fileContent is a plan, or else the objects of a manifest.
+type fileContent struct {
+	plan    *plan.Plan
+	objects []manifest.Object
+}
+
+// readFile gives up when ctx ends. A read from a pipe cannot be interrupted, so
+// it is left to end with the process.
+func (r *reviewReader) readFile(ctx context.Context, path string) (fileContent, error) {
+	type result struct {
+		fileContent
+		err error
+	}
+	done := make(chan result, 1)
 	go func() {
-		p, err := a.readPlanJSON(path)
-		done <- result{p, err}
+		content, err := r.openAndDecode(path)
+		done <- result{content, err}
 	}()
 	select {
 	case <-ctx.Done():
-		return namedPlan{}, ctx.Err()
+		return fileContent{}, ctx.Err()
 	case read := <-done:
 		if path != stdinPath && hasCode(read.err, planjson.CodeBinary) {
-			if info, err := os.Stat(a.path(path)); err == nil && info.Mode().IsRegular() {
-				read.plan, read.err = tofu.ShowPlanFile(ctx, a.path(path))
+			if info, err := os.Stat(r.path(path)); err == nil && info.Mode().IsRegular() {
+				read.plan, read.err = tofu.ShowPlanFile(ctx, r.path(path))
 			}
 		}
-		return namedPlan{name, read.plan}, read.err
+		return read.fileContent, read.err
 	}
 }
 
-func (a *app) readPlanJSON(path string) (*plan.Plan, error) {
+func (r *reviewReader) openAndDecode(path string) (fileContent, error) {
 	if path == stdinPath {
-		if file, ok := a.stdin.(*os.File); ok && isTerminal(file) {
-			return nil, diag.New("usage", "Standard input is a terminal, not a plan.", "Run `tofu show -json tfplan | pandu review -`.")
+		if file, ok := r.stdin.(*os.File); ok && isTerminal(file) {
+			return fileContent{}, diag.New("usage", "Standard input is a terminal, not a plan.", "Run `tofu show -json tfplan | pandu review -`.")
 		}
-		return planjson.Read(a.stdin, stdinName)
+		return decodeInput(r.stdin, stdinName)
 	}
-	file, err := os.Open(a.path(path))
+	file, err := os.Open(r.path(path))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, diag.At(path, 0, "not-found", "There is no such file.", "Check the path, or make a plan with `tofu plan -out=tfplan`.")
+		return fileContent{}, diag.At(path, 0, "not-found", "There is no such file.", "Check the path, or make a plan with `tofu plan -out=tfplan`.")
 	case err != nil:
-		return nil, diag.At(path, 0, "unreadable", fmt.Sprintf("It cannot be opened: %v.", errors.Unwrap(err)), "Check that you may read it.")
+		return fileContent{}, diag.At(path, 0, "unreadable", fmt.Sprintf("It cannot be opened: %v.", errors.Unwrap(err)), "Check that you may read it.")
 	}
 	defer file.Close()
-	return planjson.Read(file, path)
+	return decodeInput(file, path)
+}
+
+// peekedFile is still a file, so that a plan which is too large is refused unread.
+type peekedFile struct {
+	fs.File
+	rest io.Reader
+}
+
+func (f peekedFile) Read(p []byte) (int, error) { return f.rest.Read(p) }
+
+const (
+	sniffedBytes     = 64 << 10
+	maxManifestBytes = 256 << 20
+)
+
+func decodeInput(source io.Reader, name string) (content fileContent, err error) {
+	buffered := bufio.NewReaderSize(source, sniffedBytes)
+	head, _ := buffered.Peek(sniffedBytes) // A lasting error comes back on the next read.
+	if !isManifest(name, head) {
+		var rest io.Reader = buffered
+		if file, ok := source.(fs.File); ok {
+			rest = peekedFile{file, buffered}
+		}
+		content.plan, err = planjson.Read(rest, name)
+		return content, err
+	}
+	data, err := io.ReadAll(io.LimitReader(buffered, maxManifestBytes+1))
+	switch {
+	case err != nil:
+		return content, diag.At(name, 0, "unreadable", fmt.Sprintf("It cannot be read: %v.", err), "Check that it is a file, and that you may read it.")
+	case len(data) > maxManifestBytes:
+		return content, diag.At(name, 0, "too-large", fmt.Sprintf("The manifest is larger than %d MiB.", maxManifestBytes>>20), "Split it into several files.")
+	}
+	content.objects, err = manifest.Parse(name, data)
+	return content, err
+}
+
+// isManifest goes by how the input starts. What is in doubt is left to the plan
+// reader, which knows the many things that get mistaken for a plan.
+func isManifest(name string, head []byte) bool {
+	text := bytes.TrimSpace(textfile.Decode(head))
+	if bytes.HasPrefix(text, []byte("{")) {
+		var in jsonscan.Scanner
+		in.Reset(text)
+		keys := map[string]bool{}
+		in.Object(func(key []byte) {
+			keys[string(key)] = true
+			in.Skip()
+		})
+		if len(keys) > 0 {
+			return keys["apiVersion"] && !keys["format_version"]
+		}
+	}
+	if isYAMLName(name) {
+		return true
+	}
+	for line := range bytes.Lines(text) {
+		if key, _, _ := bytes.Cut(line, []byte(":")); string(bytes.Trim(key, `{"'`)) == "apiVersion" {
+			return true
+		}
+	}
+	return false
 }
 
 func hasCode(err error, code string) bool {

@@ -94,15 +94,15 @@ func TestOverridesExceptionsAndFloors(t *testing.T) {
 		"another address":               {"stateful-delete", "", fmt.Sprintf(exception, "aws_db_instance.older", "2027-01-31"), "block"},
 		"another class":                 {"audit-off", "", fmt.Sprintf(exception, "'*'", "2027-01-31"), "block"},
 	} {
-		if got := outcomeOf(Judge(Input{Plan: concerning(tc.class, tc.floor), Unit: prodUnit, Rules: rules(t, Now: tc.rules), lastDay})); got != tc.want {
+		if got := outcomeOf(Judge(Input{Plan: concerning(tc.class, tc.floor), Unit: prodUnit, Rules: rules(t, tc.rules), Now: lastDay})); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
 		}
 	}
 }
 
 func TestAnExceptionIsVisibleAndEnds(t *testing.T) {
-	in := Input{concerning(plan.ClassStatefulDelete, ""), prodUnit,
-		rules(t, "exceptions: [{class: stateful-delete, unit: '**', reason: moved, ticket: OPS-1, expires: 2027-01-31}]"), lastDay}
+	in := Input{Plan: concerning(plan.ClassStatefulDelete, ""), Unit: prodUnit,
+		Rules: rules(t, "exceptions: [{class: stateful-delete, unit: '**', reason: moved, ticket: OPS-1, expires: 2027-01-31}]"), Now: lastDay}
 	if got, want := Judge(in).Findings[0].Exception, "moved (OPS-1); owned by db, until 2027-01-31"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

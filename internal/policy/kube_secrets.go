@@ -38,7 +38,7 @@ var (
 	keyMaterial  = lazyRegexp(`[A-Za-z0-9+/]{20}|[A-Z]+-\w+`)
 	knownToken   = lazyRegexp(`(^|[^\w-])((gh[posur]_|github_pat_|glpat-|xox[bp]-|[sr]k_live_)[\w-]{20,})`)
 	urlPassword  = lazyRegexp(`://[^/\s"':@]*:([^/\s"']{4,})@`)
-	assignment   = lazyRegexp(`(?im)^[ \t]*(?:export )?["']?([\w.-]*(?:password|passwd|secret|token|key))["']?(?: ?= ?|: )["']?([^\s"',;&|` + "`" + `]{8,})["']?,?[ \t\r]*$`)
+	assignment   = lazyRegexp(`(?im)^[ \t]*(?:export )?["']?(?:[\w-]+\.)*([\w-]*(?:password|passwd|secret|token|key))["']?(?: ?= ?|: )["']?([^\s"',;&|` + "`" + `]{8,})["']?,?[ \t\r]*$`)
 	certificates = lazyRegexp(`^(-----BEGIN (CERTIFICATE|PUBLIC KEY)-----[^-]+-----END (CERTIFICATE|PUBLIC KEY)-----\s*)+$`)
 )
 

@@ -28,6 +28,8 @@ type diffLine struct{ indent, sign, text string }
 type differ struct {
 	change plan.Change
 	lines  []diffLine
+	// kube says that the change is of a Kubernetes object.
+	kube bool
 }
 
 // identifying are the attributes that tell a reader which object is lost.
@@ -37,6 +39,8 @@ func diffLines(c plan.Change) []diffLine {
 	d := differ{change: c.Redacted()}
 	before, after := d.change.Before, d.change.After
 	isResource := c.Type != ""
+	// A provider's type has an underscore, and a kind has none.
+	d.kube = isResource && !strings.Contains(c.Type, "_") && !cmp.Or(after, before).Get("apiVersion").IsZero()
 	if !isResource || (c.Action != plan.Delete && c.Action != plan.Forget) {
 		d.walk("", before, after)
 		return d.lines
@@ -66,6 +70,7 @@ func within(path, outer string) bool {
 func (d *differ) walk(path string, before, after plan.Value) {
 	switch {
 	case before.Equal(after), d.isNoise(path, before, after):
+	case d.kube && d.summarise(path, before, after):
 	case bothOrNull(plan.KindObject, before, after):
 		d.walkObjects(path, before, after)
 	case bothOrNull(plan.KindList, before, after):
@@ -90,6 +95,10 @@ func (d *differ) leaf(path string, before, after plan.Value) {
 // isNoise recognises what a provider fills in by itself on a new object.
 func (d *differ) isNoise(path string, before, after plan.Value) bool {
 	c := &d.change
+	if d.kube {
+		// The address says these already. An empty value, such as emptyDir, has a meaning.
+		return before.IsZero() && slices.Contains([]string{"apiVersion", "kind", "metadata.name", "metadata.namespace"}, path)
+	}
 	if path == "" || c.Type == "" || (c.Action != plan.Create && c.Action != plan.Replace && c.Action != plan.Read) {
 		return false
 	}
@@ -124,6 +133,9 @@ func (d *differ) walkObjects(path string, before, after plan.Value) {
 func (d *differ) walkLists(path string, before, after plan.Value) {
 	if isShortList(before) && isShortList(after) {
 		d.leaf(path, before, after)
+		return
+	}
+	if d.kube && d.walkNamed(path, before, after) {
 		return
 	}
 	lost, gained := unmatched(before, after), unmatched(after, before)
