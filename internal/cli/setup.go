@@ -19,8 +19,9 @@ func newInitCmd(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Find the repository's units and write pandu.yaml",
-		Long: `Find the root modules in the working tree, and write a first pandu.yaml with
-you as its owner. It runs no engine and commits nothing.`,
+		Long: `Find the root modules, Kustomizations, charts, Argo CD Applications and Flux
+Kustomizations in the working tree, and write a first pandu.yaml with you as its
+owner. It runs no engine and commits nothing.`,
 		Example: "  pandu init\n  pandu init --key ~/.ssh/work.pub",
 		Args:    argCount(0, 0),
 		RunE: a.withPipeline(func(cmd *cobra.Command, p *pipeline.Pipeline, _ []string) (err error) {

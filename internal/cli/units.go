@@ -48,17 +48,20 @@ those that HEAD affects, and the paths that cause it.`,
 }
 
 func newStatusCmd(a *app) *cobra.Command {
-	return &cobra.Command{
+	var offline bool
+	cmd := &cobra.Command{
 		Use:               "status [UNIT...]",
 		Short:             "Show where each unit stands, and what to do",
 		Example:           "  pandu status\n  pandu status 'infra/*/prod' --format json",
 		ValidArgsFunction: a.completeUnits,
 		RunE: a.withPipeline(func(cmd *cobra.Command, p *pipeline.Pipeline, args []string) error {
-			standings, err := p.Status(cmd.Context(), args)
+			standings, err := p.Status(cmd.Context(), args, offline)
 			if err != nil {
 				return err
 			}
 			return show(a, report.ListOf(standings), func(w io.Writer, s report.Style) error { return report.WriteStatus(w, s, standings) })
 		}),
 	}
+	cmd.Flags().BoolVar(&offline, "offline", false, "show health and drift as last recorded, and reach no cluster")
+	return cmd
 }

@@ -159,6 +159,7 @@ func (k *checker) checkUnits() {
 		k.oneOf(at+".writer", "writer", entry.Writer, []string{WriterPandu, "atlantis", "argocd", "flux"})
 		k.oneOf(at+".tofu.engine", "engine", entry.Tofu.Engine, []string{EngineOpenTofu, EngineTerraform})
 		k.oneOf(at+".tofu.apply", "apply mode", entry.Tofu.Apply, []string{ApplyReplan, ApplySaved})
+		k.checkKube(at, entry)
 		for j, glob := range entry.Reads {
 			k.glob(fmt.Sprintf("%s.reads[%d]", at, j), glob)
 			k.insideRepository(fmt.Sprintf("%s.reads[%d]", at, j), glob)

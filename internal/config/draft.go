@@ -2,12 +2,14 @@ package config
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -20,6 +22,7 @@ type Draft struct {
 	// Authors are the addresses of recent commits, the newest first.
 	Authors []string
 	Units   []UnitEntry
+	Drift   []DriftRule
 }
 
 // Render writes a first pandu.yaml. It needs an Email or an author.
@@ -62,20 +65,72 @@ func (d Draft) Render() []byte {
 	}
 	b.WriteString("units:\n")
 	for _, unit := range d.Units {
-		writeEntry(&b, unit)
+		writeEntry(&b, unit, slices.ContainsFunc(d.Units, func(other UnitEntry) bool {
+			return other.Path == unit.Path && other.Kind != unit.Kind && unit.Kind == KindKube
+		}))
+	}
+	if len(d.Drift) > 0 {
+		b.WriteString("\n# Carried over from ignoreDifferences. The first match wins, and the default is alert.\ndrift:\n")
+	}
+	for _, rule := range d.Drift {
+		fmt.Fprintf(&b, "  - {unit: %s, address: %s, field: %s, action: %s}\n", quote(rule.Unit), quote(rule.Address), quote(rule.Field), rule.Action)
 	}
 	return b.Bytes()
 }
 
-func writeEntry(b *bytes.Buffer, unit UnitEntry) {
-	fmt.Fprintf(b, "  - {path: %s, kind: %s, environment: %s, owner: platform", quote(unit.Path), unit.Kind, guessEnvironment(unit.Path))
-	if unit.Path == RulesUnit {
+// writeEntry names a unit that shares its directory with one of another kind.
+func writeEntry(b *bytes.Buffer, unit UnitEntry, shared bool) {
+	fmt.Fprintf(b, "  - {path: %s, kind: %s, environment: %s, owner: platform", quote(unit.Path), unit.Kind, guessEnvironment(unit.Path+" "+unit.Name))
+	switch {
+	case unit.Name != "":
+		b.WriteString(", name: " + quote(unit.Name))
+	case unit.Path == RulesUnit:
 		b.WriteString(", name: rules-unit")
+	case shared:
+		b.WriteString(", name: " + quote(unit.Path+"-"+string(unit.Kind)))
+	}
+	if unit.Writer != "" {
+		b.WriteString(", writer: " + unit.Writer)
+	}
+	if len(unit.DependsOn) > 0 {
+		b.WriteString(", dependsOn: " + flow(unit.DependsOn))
+	}
+	if kube := flow(unit.Kube); kube != "{}" {
+		b.WriteString(",\n     kube: " + kube)
 	}
 	if unit.Tofu.Engine != "" {
 		fmt.Fprintf(b, ", tofu: {engine: %s}", unit.Tofu.Engine)
 	}
 	b.WriteString("}\n")
+}
+
+// flow writes a value on one line. Its JSON keys are its YAML keys.
+func flow[T Kube | []string](value T) string {
+	var node yaml.Node
+	data, _ := json.Marshal(value) // Neither type can fail, and JSON is YAML.
+	_ = yaml.Unmarshal(data, &node)
+	return flowNode(node.Content[0])
+}
+
+func flowNode(node *yaml.Node) string {
+	var parts []string
+	switch node.Kind {
+	case yaml.MappingNode:
+		for pair := range slices.Chunk(node.Content, 2) {
+			parts = append(parts, flowNode(pair[0])+": "+flowNode(pair[1]))
+		}
+		return "{" + strings.Join(parts, ", ") + "}"
+	case yaml.SequenceNode:
+		for _, item := range node.Content {
+			parts = append(parts, flowNode(item))
+		}
+		return "[" + strings.Join(parts, ", ") + "]"
+	default:
+		if node.ShortTag() == "!!str" {
+			return quote(node.Value)
+		}
+		return node.Value
+	}
 }
 
 var (

@@ -70,6 +70,18 @@ func directories(tree fs.FS, glob string) []string {
 // owned by the owner of the rules.
 func (c *Config) Unlisted(kind Kind, dir string) Unit { return c.effective(UnitEntry{Kind: kind}, dir) }
 
+// Lookup returns the unit of a name in a directory that is known to hold its kind.
+func (c *Config) Lookup(kind Kind, name, dir string) (Unit, bool) {
+	for _, entry := range c.Units {
+		if entry.Kind == kind && pattern.Path(entry.Path, dir) {
+			if unit := c.effective(entry, dir); unit.Name == name {
+				return unit, true
+			}
+		}
+	}
+	return Unit{}, false
+}
+
 // RulesAsUnit is the built-in unit that holds the rules.
 func (c *Config) RulesAsUnit() Unit {
 	return Unit{UnitEntry: UnitEntry{Name: RulesUnit, Path: FileName, Kind: KindRules, Owner: c.Rules.Owner}, Production: true}

@@ -72,8 +72,3 @@ type Tofu struct {
 	// program ("external").
 	Allow []string `yaml:"allow" json:"allow,omitempty"`
 }
-
-// Kube configures a unit of kind kube.
-type Kube struct {
-	Context string `yaml:"context" json:"context,omitempty"`
-}

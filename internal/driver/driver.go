@@ -11,7 +11,9 @@ import (
 	"io/fs"
 
 	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/drift"
 	"github.com/pandu-ops/pandu/internal/plan"
+	"github.com/pandu-ops/pandu/internal/run"
 )
 
 // Driver handles one kind of unit. It is safe for concurrent use. A tree is
@@ -26,6 +28,9 @@ type Driver interface {
 	Sources(tree fs.FS, unit config.Unit) (Sources, error)
 	// Plan works out what would change. It writes to no target.
 	Plan(ctx context.Context, req Request) (Proposal, error)
+	// Observe compares the target with what was last applied, which the request
+	// holds. It writes to no target.
+	Observe(ctx context.Context, req Request) (Observation, error)
 	// Salvage returns what an apply left in its private copy and must not be
 	// lost, by file name.
 	Salvage(root string, unit config.Unit) (map[string][]byte, error)
@@ -35,6 +40,8 @@ type Driver interface {
 type Discovery struct {
 	// Units have a Path, a Kind and whatever else the files tell.
 	Units []config.UnitEntry
+	// Ignore holds the drift that another tool was told to pass over.
+	Ignore []config.DriftRule
 	// Notes say what was passed over, and why.
 	Notes []string
 }
@@ -50,6 +57,8 @@ type Sources struct {
 	Target string
 	// StoreState says that the state is kept in Request.StateDir.
 	StoreState bool
+	// Shared says that other units may write to Target too, each to its own addresses.
+	Shared bool
 }
 
 // Request asks for a plan.
@@ -67,6 +76,26 @@ type Request struct {
 	Destroy bool
 	// Progress is told each step, in a few words. It is never nil.
 	Progress func(step string)
+
+	// The rest is for a Reconciler.
+
+	// Ledger is the Data last saved, or nil if nothing was applied.
+	Ledger []byte
+	// Revision names the source that is planned.
+	Revision string
+	// Repository tells this repository's marks on a target from another's.
+	Repository string
+	Neighbours Neighbours
+	// SoleTarget says that the rules name no other target of this kind.
+	SoleTarget bool
+	// Inspect lets Plan look for what the target already holds.
+	Inspect bool
+	// Ignored reports whether the rules leave a field to whoever sets it. It may be nil.
+	Ignored func(address, field string) bool
+	// Only, if it is set, lists in order the addresses that Observe looks at.
+	Only []string
+	// Heal asks for the plan that puts these differences right, from the ledger alone.
+	Heal []drift.Difference
 }
 
 // Proposal is a plan that can be carried out, once, while Request.Root lasts.
@@ -96,10 +125,21 @@ type Resolution struct {
 	Versions map[string]string `json:"versions,omitempty"`
 	// Existing says that the target already holds something.
 	Existing bool `json:"-"`
+	// Restores says that the plan only goes back to what was last applied whole.
+	Restores bool `json:"-"`
+	// WaitsFor names a unit that must hand something over first.
+	WaitsFor string `json:"-"`
 }
 
 // Result is what an apply did.
 type Result struct {
 	// Log is the engine's output, without secrets.
 	Log []byte
+
+	// The rest is a Reconciler's.
+
+	Objects []run.Object
+	// Failure is set with an error.
+	Failure run.Failure
+	Health  drift.Health
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pandu-ops/pandu/internal/approval"
+	"github.com/pandu-ops/pandu/internal/drift"
 	"github.com/pandu-ops/pandu/internal/plan"
 	"github.com/pandu-ops/pandu/internal/policy"
 	"github.com/pandu-ops/pandu/internal/run"
@@ -35,6 +36,9 @@ const (
 	Pause      Kind = "pause"
 	Resume     Kind = "resume"
 	Salvage    Kind = "salvage"
+	Drift      Kind = "drift"
+	DriftEnd   Kind = "drift-end"
+	Incident   Kind = "incident"
 )
 
 // Entry is one fact. It never holds a secret.
@@ -74,6 +78,11 @@ type Entry struct {
 	SelfApproval bool             `json:"selfApproval,omitempty"`
 	// Token is the fencing token of the writer's lease.
 	Token int64 `json:"token,omitempty"`
+
+	// Failed lists the objects that an apply could not write.
+	Failed []run.Object `json:"failed,omitempty"`
+	// Differences are the first few of those that a look at the target showed.
+	Differences []drift.Difference `json:"differences,omitempty"`
 
 	Attachments []Attachment `json:"attachments,omitempty"`
 }

@@ -53,6 +53,9 @@ func (r *Repo) FetchBranch(ctx context.Context, branch string) (string, error) {
 			if _, err := r.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--refmap=", "--", remote, ref); err != nil {
 				return "", unreachable(err)
 			}
+			if r.mirror {
+				r.line(ctx, "update-ref", "refs/remotes/"+remote+"/"+branch, id) // It only keeps the next fetch small.
+			}
 		}
 		return r.Commit(ctx, id)
 	}

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/pandu-ops/pandu/internal/diag"
 )
@@ -23,6 +24,7 @@ type Repo struct {
 	// GitDir is the Git directory that all its worktrees share.
 	GitDir  string
 	shallow bool
+	mirror  bool
 	blobs   blobReader
 }
 
@@ -50,6 +52,10 @@ func (r *Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 	// A replace ref would show other content than the commit's id promises.
 	cmd := exec.CommandContext(ctx, "git", append([]string{"--no-replace-objects", "--literal-pathspecs", "-C", r.Root}, args...)...)
 	cmd.Env = append(os.Environ(), "GIT_OPTIONAL_LOCKS=0")
+	if r.mirror {
+		cmd.Env = append(cmd.Env, "GIT_TERMINAL_PROMPT=0")
+	}
+	cmd.WaitDelay = time.Second // A transport helper may outlive git, and hold its pipes.
 	return cmd
 }
 
@@ -60,8 +66,8 @@ func (r *Repo) run(ctx context.Context, args ...string) (string, error) {
 	cmd := r.command(ctx, args...)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("git %s: %s: %w", args[0], urlCredentials.ReplaceAllString(strings.TrimSpace(stderr.String()), "://"), err)
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return "", fmt.Errorf("git %s: %s: %w", args[0], WithoutCredentials(strings.TrimSpace(stderr.String())), err)
 	}
 	return string(out), nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/pandu-ops/pandu/internal/diag"
 	"github.com/pandu-ops/pandu/internal/git"
@@ -39,12 +40,24 @@ func (p *Pipeline) Apply(ctx context.Context, names []string) ([]Outcome, error)
 		}
 	}
 	units := inOrder(slices.DeleteFunc(slices.Clone(sv.subjects[1:]), func(s *subject) bool { return !wanted(s) }))
-	return append(outcomes, p.each(units, (*subject).follows, func(s *subject) Outcome {
+	outcomes = append(outcomes, p.each(units, (*subject).follows, func(s *subject) Outcome {
 		if len(names) == 0 && !s.pending && !p.fellDue(ctx, s) {
 			return Outcome{}
 		}
 		return p.applyOne(ctx, sv, s)
-	})...), nil
+	})...)
+	// Only planning shows that one unit takes an object from another, whose turn may have come later.
+	for i, outcome := range outcomes {
+		if outcome.WaitsForHandover() {
+			outcomes[i] = p.applyOne(ctx, sv, sv.subject(outcome.Run.Unit))
+		}
+	}
+	return outcomes, nil
+}
+
+// WaitsForHandover reports whether all that holds the unit back is another one's letting go.
+func (o Outcome) WaitsForHandover() bool {
+	return o.Run.State == run.Waiting && strings.HasSuffix(o.Run.Reason, handoverFirst)
 }
 
 func (p *Pipeline) surveyProtected(ctx context.Context) (*survey, error) {
@@ -60,9 +73,11 @@ func (p *Pipeline) surveyProtected(ctx context.Context) (*survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	head, err := p.repo.Commit(ctx, "HEAD")
-	if err != nil {
-		return nil, err
+	head := tip
+	if !p.repo.IsMirror() {
+		if head, err = p.repo.Commit(ctx, "HEAD"); err != nil {
+			return nil, err
+		}
 	}
 	if !p.repo.Contains(ctx, tip, head) {
 		return nil, diag.New("not-protected",
@@ -72,7 +87,11 @@ func (p *Pipeline) surveyProtected(ctx context.Context) (*survey, error) {
 	if head != tip {
 		p.remark("Your checkout is behind. Applying the head of %s, %s.", branch, git.Short(tip))
 	}
-	return p.survey(ctx, snap, tip, "")
+	sv, err := p.survey(ctx, snap, tip, "")
+	if err == nil {
+		sv.writing = true
+	}
+	return sv, err
 }
 
 // fellDue reports whether something that a unit depends on has changed its
@@ -112,7 +131,7 @@ func (p *Pipeline) applyOne(ctx context.Context, sv *survey, s *subject) Outcome
 	if err != nil {
 		return sv.stopped(s, err)
 	}
-	if s.unit.Shadowed() && s.intent == run.Converge && !s.preview && s.err == nil {
+	if s.followsWriter() {
 		return p.followShadowed(ctx, sv, s)
 	}
 
@@ -125,6 +144,11 @@ func (p *Pipeline) applyOne(ctx context.Context, sv *survey, s *subject) Outcome
 	if ev == nil {
 		return outcome
 	}
+	if s.intent == run.Heal {
+		if err := ev.checkHealing(p.drivers.reconciler(s.unit.Kind) == nil); err != nil {
+			return sv.stopped(s, err)
+		}
+	}
 	return (&write{Pipeline: p, sv: sv, ev: ev, leases: leases, work: work}).carryOut(ctx)
 }
 
@@ -135,7 +159,7 @@ func (p *Pipeline) acquire(ctx context.Context, unit string) (*store.Lease, erro
 	if err != nil {
 		return nil, err
 	}
-	if err := p.store.Update(ctx, func(tx *store.Tx) error { return p.markInterrupted(tx, unit) }); err != nil {
+	if err := p.store.Update(ctx, func(tx *store.Tx) error { return p.markInterrupted(tx, unit, false) }); err != nil {
 		lease.Release()
 		return nil, err
 	}
@@ -178,7 +202,7 @@ func (sv *survey) checkUntouched(tx *store.Tx, s *subject) error {
 		case err != nil:
 			return err
 		case record.Generation == sv.records[name].Generation:
-		case name == s.name() && !s.differsFrom(record):
+		case name == s.name() && s.intent != run.Heal && !s.differsFrom(record):
 			return alreadyDone
 		default:
 			return &stopError{state: run.Waiting, reason: "another writer has just worked on it; run apply again"}

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -27,6 +28,16 @@ type evaluation struct {
 // writes reports whether applying it would reach a target.
 func (ev *evaluation) writes() bool { return ev.proposal != nil && !ev.Plan.Empty() }
 
+func (ev *evaluation) purpose() policy.Purpose {
+	switch {
+	case ev.resolution.Restores:
+		return policy.Restore
+	case ev.intent == run.Heal:
+		return policy.Heal
+	}
+	return policy.Change
+}
+
 func (p *Pipeline) newRun(sv *survey, s *subject) run.Run {
 	now := p.now()
 	r := run.Run{
@@ -51,7 +62,9 @@ func (p *Pipeline) evaluate(ctx context.Context, sv *survey, s *subject, work *w
 	authorsRead := make(chan error, 1)
 	go func(r run.Run) {
 		var err error
-		authors, err = p.authorsOf(ctx, sv, s, r)
+		if s.intent != run.Heal { // Whoever caused the drift is not known.
+			authors, err = p.authorsOf(ctx, sv, s, r)
+		}
 		p.actor()
 		authorsRead <- err
 	}(ev.run)
@@ -66,7 +79,7 @@ func (p *Pipeline) evaluate(ctx context.Context, sv *survey, s *subject, work *w
 	r := &ev.run
 	r.Authors, r.Empty = authors, ev.Plan.Empty()
 	ev.Plan.Concerns = append(ev.Plan.Concerns, sv.circumstances(ev)...)
-	ev.Verdict = policy.Judge(policy.Input{Plan: ev.Plan, Unit: s.unit, Rules: sv.rules.config, Now: p.now()})
+	ev.Verdict = policy.Judge(policy.Input{Plan: ev.Plan, Purpose: ev.purpose(), Unit: s.unit, Rules: sv.rules.config, Now: p.now()})
 	r.Decision, r.Requires = ev.Verdict.Decision, ev.Verdict.Requires
 	r.Digests = plan.Digests{
 		Source: digestOf("source", struct {
@@ -99,18 +112,15 @@ func (p *Pipeline) propose(ctx context.Context, sv *survey, ev *evaluation, work
 		return nil
 	}
 
-	files := ev.files
-	if len(ev.unit.PrePlan) > 0 {
-		files = ev.tree.AllFiles() // There is no telling what a command reads.
+	reconciles := p.drivers.reconciler(ev.unit.Kind) != nil
+	req, err := p.request(ctx, sv, ev.subject, work.root)
+	if err == nil && reconciles && ev.intent != run.Heal {
+		req.Neighbours, err = p.neighboursOf(ctx, sv, ev.subject)
 	}
-	if err := ev.tree.Export(files, work.root); err != nil {
+	if err = cmp.Or(err, ev.export(work.root)); err != nil {
 		return err
 	}
-	ev.proposal, err = p.drivers[ev.unit.Kind].Plan(ctx, driver.Request{
-		Unit: ev.unit, Root: work.root, WorkTree: p.repo.Root, StateDir: p.stateDir(ev.stateID), CacheDir: p.cacheDir,
-		Destroy: ev.intent == run.Destroy, Progress: func(step string) { p.progress(ev.name(), step) },
-	})
-	if err != nil {
+	if ev.proposal, err = p.drivers[ev.unit.Kind].Plan(ctx, req); err != nil {
 		return err
 	}
 	ev.Plan, ev.resolution = ev.proposal.Plan(), ev.proposal.Resolution()
@@ -121,7 +131,7 @@ func (p *Pipeline) propose(ctx context.Context, sv *survey, ev *evaluation, work
 // goes, and not from what it does.
 func (sv *survey) circumstances(ev *evaluation) []plan.Concern {
 	concerns := ev.concerns
-	if ev.proposal == nil {
+	if ev.proposal == nil || ev.intent == run.Heal && ev.resolution.Restores {
 		return concerns
 	}
 	add := func(rule string, class plan.Class, floor plan.Floor, message, fix string) {
@@ -178,7 +188,7 @@ func describeTarget(target string, unit config.Unit) string {
 
 // rivalFor names another unit that claims a target.
 func (sv *survey) rivalFor(s *subject, target string) string {
-	if target == "" {
+	if target == "" || s.Shared || s.intent == run.Heal {
 		return ""
 	}
 	for _, other := range sv.subjects {

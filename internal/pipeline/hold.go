@@ -121,8 +121,9 @@ func (p *Pipeline) noticeInterruptions(ctx context.Context, units ...string) err
 }
 
 // markInterrupted is for the holder of a unit's lease, to whom any run that is
-// applying has lost its writer.
-func (p *Pipeline) markInterrupted(tx *store.Tx, unit string) error {
+// applying has lost its writer. A kind that can be retried leaves no engine behind,
+// and so is only held if that writer may still be at work.
+func (p *Pipeline) markInterrupted(tx *store.Tx, unit string, writerLives bool) error {
 	applying, err := tx.RunsIn(unit, run.Applying)
 	if err != nil {
 		return err
@@ -130,7 +131,10 @@ func (p *Pipeline) markInterrupted(tx *store.Tx, unit string) error {
 	const reason = "its writer died or lost the lease in mid-apply"
 	for _, r := range applying {
 		_, err := p.move(tx, r, run.Interrupted, reason)
-		if err = cmp.Or(err, tx.PutHold(store.Hold{Unit: unit, Kind: store.Interrupted, Reason: reason, Since: p.now(), Run: r.ID})); err != nil {
+		if err == nil && (writerLives || p.drivers.reconciler(r.Kind) == nil) {
+			err = tx.PutHold(store.Hold{Unit: unit, Kind: store.Interrupted, Reason: reason, Since: p.now(), Run: r.ID})
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"golang.org/x/crypto/ssh"
 
@@ -41,12 +39,13 @@ func (p *Pipeline) Init(ctx context.Context, key ssh.PublicKey, overwrite bool) 
 			"Run `git config user.email ADDRESS`.")
 	}
 	tree := os.DirFS(p.repo.Root)
-	for _, kind := range slices.Sorted(maps.Keys(p.drivers)) {
+	for _, kind := range []config.Kind{config.KindTofu, config.KindKube} {
 		found, err := p.drivers[kind].Discover(tree)
 		if err != nil {
 			return start, err
 		}
-		draft.Units, start.Notes = append(draft.Units, found.Units...), append(start.Notes, found.Notes...)
+		draft.Units, draft.Drift = append(draft.Units, found.Units...), append(draft.Drift, found.Ignore...)
+		start.Notes = append(start.Notes, found.Notes...)
 	}
 	text := draft.Render()
 	rules, err := config.Parse(text)

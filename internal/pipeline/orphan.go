@@ -71,6 +71,7 @@ func (sv *survey) heirOf(record store.Unit, newDir string) *subject {
 	for _, s := range sv.subjects {
 		switch {
 		case s.intent != run.Converge || s.record.Active() || s.unit.Kind != record.Config.Kind:
+		case s.Shared && (s.Target != record.Target || s.unit.Path != newDir):
 		case s.Target != "" && s.Target == record.Target:
 			return s
 		case s.Target == "" && s.unit.Path == newDir && s.unit.Tofu.Workspace == record.Config.Tofu.Workspace && byPlace == nil:

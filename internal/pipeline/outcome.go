@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"github.com/pandu-ops/pandu/internal/approval"
+	"github.com/pandu-ops/pandu/internal/drift"
 	"github.com/pandu-ops/pandu/internal/evidence"
 	"github.com/pandu-ops/pandu/internal/run"
 )
@@ -16,6 +17,11 @@ type Outcome struct {
 	Tally  approval.Tally
 	// Differences say, a line each, why an earlier plan is stale.
 	Differences []string
+	// Objects and Health are what an apply to a cluster came to.
+	Objects []run.Object
+	Health  drift.Health
+	// Escalated says that this failure raised the one incident of its revision.
+	Escalated bool
 	// Err is why the unit failed, or was not free to go ahead.
 	Err error
 }

@@ -19,9 +19,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pandu-ops/pandu/internal/cluster"
 	"github.com/pandu-ops/pandu/internal/config"
 	"github.com/pandu-ops/pandu/internal/diag"
 	"github.com/pandu-ops/pandu/internal/driver"
+	"github.com/pandu-ops/pandu/internal/driver/kube"
 	"github.com/pandu-ops/pandu/internal/driver/tofu"
 	"github.com/pandu-ops/pandu/internal/evidence"
 	"github.com/pandu-ops/pandu/internal/git"
@@ -39,6 +41,11 @@ type Options struct {
 	// Progress is told each step of a unit, or with no unit a remark. It is
 	// called from several goroutines.
 	Progress func(unit, step string)
+	// Remote, if it is set, is a URL that stands in for Dir. It is mirrored in the
+	// cache, apart from the mirrors of other actors.
+	Remote string
+	// Actor names whoever runs the pipeline in the evidence; by default Git does.
+	Actor string
 }
 
 // Pipeline works on one repository and one store.
@@ -59,7 +66,7 @@ type Pipeline struct {
 
 // Open opens the repository, and its store if it has one yet.
 func Open(ctx context.Context, options Options) (*Pipeline, error) {
-	repo, err := git.Open(ctx, options.Dir)
+	repo, err := openRepository(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +78,7 @@ func Open(ctx context.Context, options Options) (*Pipeline, error) {
 		drivers:  newDrivers(),
 		parallel: cmp.Or(max(options.Parallel, 0), min(max(runtime.NumCPU(), 4), 8)),
 		progress: options.Progress,
-		actor:    sync.OnceValue(func() string { return whoAmI(context.WithoutCancel(ctx), repo) }),
+		actor:    sync.OnceValue(func() string { return whoAmI(context.WithoutCancel(ctx), repo, options.Actor) }),
 		now:      func() time.Time { return time.Now().UTC() },
 	}
 	if p.progress == nil {
@@ -86,6 +93,20 @@ func Open(ctx context.Context, options Options) (*Pipeline, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+func openRepository(ctx context.Context, options Options) (*git.Repo, error) {
+	if options.Remote == "" {
+		return git.Open(ctx, options.Dir)
+	}
+	name := slug(git.WithoutCredentials(options.Remote) + " " + options.Store + " " + options.Actor)
+	return git.Mirror(ctx, options.Remote, filepath.Join(cmp.Or(cacheDir(), filepath.Join(options.Store, "cache")), "mirrors", name))
+}
+
+// UseCluster makes one client serve every kube unit, whatever context that names.
+// It must be called before any work starts.
+func (p *Pipeline) UseCluster(client *cluster.Client) {
+	p.drivers[config.KindKube] = &kube.Driver{Client: client}
 }
 
 // Close releases the repository and the store.
@@ -109,7 +130,10 @@ func cacheDir() string {
 	return ""
 }
 
-func whoAmI(ctx context.Context, repo *git.Repo) string {
+func whoAmI(ctx context.Context, repo *git.Repo, given string) string {
+	if given != "" {
+		return given
+	}
 	if email := repo.Config(ctx, "user.email"); email != "" {
 		return email
 	}
@@ -138,7 +162,9 @@ func (p *Pipeline) remark(format string, args ...any) { p.progress("", fmt.Sprin
 // drivers holds the driver of each kind.
 type drivers map[config.Kind]driver.Driver
 
-func newDrivers() drivers { return drivers{config.KindTofu: tofu.New()} }
+func newDrivers() drivers {
+	return drivers{config.KindTofu: tofu.New(), config.KindKube: &kube.Driver{}}
+}
 
 func (d drivers) of(unit config.Unit) (driver.Driver, error) {
 	if found := d[unit.Kind]; found != nil {

@@ -87,7 +87,7 @@ func (p *Pipeline) planOne(ctx context.Context, sv *survey, s *subject) Outcome 
 	}
 	var reg registration
 	if !sv.rules.inForce() || s.unlisted {
-		reg.decision = gate.Decide(gate.Request{Run: ev.run, Rules: sv.rules.config, Hold: waitsFor, Now: p.now()})
+		reg.decision = gate.Decide(gate.Request{Run: ev.run, Rules: sv.rules.config, Hold: ev.run.WaitsFor, Now: p.now()})
 		ev.run.ID, ev.run.State, ev.run.Reason = "", reg.decision.State, reg.decision.Reason
 		return ev.outcome(reg)
 	}
@@ -120,13 +120,17 @@ func (sv *survey) waitsFor(s *subject, pending func(*subject) bool) string {
 	return strings.Join(abridge(names), ", ") + " must be applied first"
 }
 
+const handoverFirst = " must be cleared to hand its objects over first"
+
 // evaluateOrExplain returns an evaluation, or else the outcome of its failure.
 func (p *Pipeline) evaluateOrExplain(ctx context.Context, sv *survey, s *subject, work *workDir, waitsFor string) (*evaluation, Outcome) {
 	err := s.err
 	if err == nil {
 		var ev *evaluation
 		if ev, err = p.evaluate(ctx, sv, s, work); err == nil {
-			ev.run.WaitsFor = waitsFor
+			if ev.run.WaitsFor = waitsFor; waitsFor == "" && ev.resolution.WaitsFor != "" {
+				ev.run.WaitsFor = ev.resolution.WaitsFor + handoverFirst
+			}
 			return ev, Outcome{}
 		}
 	}

@@ -42,9 +42,12 @@ func (sv *survey) updateRecord(tx *store.Tx, s *subject, target string, edit fun
 // recordBaseline counts a unit as applied, though nothing was written.
 func (p *Pipeline) recordBaseline(tx *store.Tx, sv *survey, s *subject, reason string) error {
 	if err := sv.updateRecord(tx, s, "", func(record *store.Unit) {
-		record.Managed, record.Due = true, ""
+		record.Managed, record.Due, record.Attempt = true, "", run.Attempt{}
 		record.Applied = store.Applied{Commit: sv.tree.Commit, Revision: s.revision, Time: p.now()}
 	}); err != nil {
+		return err
+	}
+	if err := tx.DeleteLedger(s.stateID); err != nil { // It is rendered when it is first needed.
 		return err
 	}
 	open, err := tx.RunsIn(s.name(), run.OpenStates()...)

@@ -32,6 +32,8 @@ func (p *Pipeline) register(ctx context.Context, tx *store.Tx, sv *survey, ev *e
 	if err != nil {
 		return reg, err
 	}
+	// A heal and a new revision wait side by side.
+	open = slices.DeleteFunc(open, func(r run.Run) bool { return (r.Intent == run.Heal) != (ev.intent == run.Heal) })
 	repeat := slices.IndexFunc(open, func(r run.Run) bool {
 		return r.SamePlan(ev.run) && r.Commit == ev.run.Commit && r.Base == ev.run.Base && r.Preview == ev.run.Preview
 	})
@@ -169,8 +171,11 @@ func (p *Pipeline) decide(tx *store.Tx, rules *config.Config, r run.Run, names .
 			request.Hold = describeHold(holds[0])
 		}
 	}
-	var err error
-	if request.Records, err = tx.Statements(r.Unit); err != nil {
+	first, err := firstTry(tx, r)
+	if err != nil {
+		return gate.Decision{}, err
+	}
+	if request.Records, err = tx.StatementsFor(r.Unit, first); err != nil {
 		return gate.Decision{}, err
 	}
 	return gate.Decide(request), nil

@@ -15,6 +15,7 @@ import (
 	"github.com/pandu-ops/pandu/internal/config"
 	"github.com/pandu-ops/pandu/internal/diag"
 	"github.com/pandu-ops/pandu/internal/git"
+	"github.com/pandu-ops/pandu/internal/pattern"
 	"github.com/pandu-ops/pandu/internal/plan"
 	"github.com/pandu-ops/pandu/internal/policy"
 	"github.com/pandu-ops/pandu/internal/store"
@@ -87,7 +88,7 @@ func (d drivers) readRules(tree *git.Tree) (ruleSet, error) {
 	}
 	for _, file := range closure.Files() {
 		// A folder named "policy" may also hold a unit, such as one of IAM policies.
-		isUnitFile := d[config.KindTofu].Holds(tree, path.Dir(file.Path)) && !isRulesFile(file.Path)
+		isUnitFile := !isRulesFile(file.Path) && (d[config.KindTofu].Holds(tree, path.Dir(file.Path)) || inKubeUnit(parsed, file.Path))
 		if info, err := tree.Stat(file.Path); err != nil || info.IsDir() || isUnitFile {
 			continue
 		}
@@ -96,6 +97,17 @@ func (d drivers) readRules(tree *git.Tree) (ruleSet, error) {
 		}
 	}
 	return ruleSet{store.Rules{Commit: tree.Commit, Digest: digestOf("rules", files), Files: files}, parsed}, nil
+}
+
+func inKubeUnit(rules *config.Config, file string) bool {
+	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+		if slices.ContainsFunc(rules.Units, func(entry config.UnitEntry) bool {
+			return entry.Kind == config.KindKube && pattern.Path(entry.Path, dir)
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 // isRulesFile reports whether a file belongs to the rules, even when it lies in

@@ -102,7 +102,8 @@ func addUnitParts(parts map[string]plan.Value, entries plan.Value) {
 		for !parts[address].IsZero() {
 			address += "'"
 		}
-		parts[address] = entry.WithSensitive(field("env", secretVariables(entry.Get("env"))))
+		parts[address] = entry.WithSensitive(field("env", secretVariables(entry.Get("env")))).
+			WithSensitive(field("kube", field("helm", field("set", secretVariables(entry.Get("kube").Get("helm").Get("set"))))))
 		order = append(order, plan.String(name))
 	}
 	if slices.ContainsFunc(order, func(name plan.Value) bool { return globCharacter.MatchString(name.Text()) }) {

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pandu-ops/pandu/internal/approval"
@@ -65,5 +66,9 @@ func spendApprovals(tx *store.Tx, rules *config.Config, r run.Run) error {
 		return err
 	}
 	tally := approval.Count(r, statements, rules, r.Updated)
-	return tx.Spend(r.ID, slices.Concat(tally.Approvals, tally.Void)...)
+	first, err := firstTry(tx, r)
+	if err != nil {
+		return err
+	}
+	return tx.Spend(cmp.Or(first, r.ID), slices.Concat(tally.Approvals, tally.Void)...)
 }

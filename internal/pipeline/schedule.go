@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/pandu-ops/pandu/internal/run"
 )
 
@@ -69,4 +71,19 @@ func (p *Pipeline) each(subjects []*subject, after func(s, other *subject) bool,
 	}
 	group.Wait()
 	return slices.DeleteFunc(outcomes, func(o Outcome) bool { return o.Run.Unit == "" })
+}
+
+// inParallel maps items in order, a few at a time.
+func inParallel[T, R any](limit int, items []T, work func(T) R) []R {
+	results := make([]R, len(items))
+	var group errgroup.Group
+	group.SetLimit(limit)
+	for i, item := range items {
+		group.Go(func() error {
+			results[i] = work(item)
+			return nil
+		})
+	}
+	_ = group.Wait() // No work returns an error.
+	return results
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/pandu-ops/pandu/internal/approval"
 	"github.com/pandu-ops/pandu/internal/config"
 	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/drift"
 	"github.com/pandu-ops/pandu/internal/policy"
 	"github.com/pandu-ops/pandu/internal/run"
 	"github.com/pandu-ops/pandu/internal/store"
@@ -44,12 +45,24 @@ type Standing struct {
 	Paused  bool           `json:"paused,omitempty"`
 	Holds   []store.Hold   `json:"holds,omitempty"`
 	Missing []approval.Gap `json:"missing,omitempty"`
+	// Objects are what became of each in a sync that did not finish.
+	Objects []run.Object `json:"objects,omitempty"`
+	// Health and Drift are as they were at Checked.
+	drift.Health
+	Drift   []drift.Difference `json:"drift,omitempty"`
+	Checked time.Time          `json:"checked,omitzero"`
+	// Incident says that drift, or a sync that keeps failing, needs a person.
+	Incident bool `json:"incident,omitempty"`
 	// Next says what to do, if anything.
 	Next string `json:"next,omitempty"`
+
+	seen      drift.Record
+	escalated bool
 }
 
-// Status says where the named units stand, or all. It fetches nothing.
-func (p *Pipeline) Status(ctx context.Context, names []string) ([]Standing, error) {
+// Status says where the named units stand, or all. It fetches nothing, and
+// unless it is offline takes a short look at clusters.
+func (p *Pipeline) Status(ctx context.Context, names []string, offline bool) ([]Standing, error) {
 	if _, err := p.requireRules(ctx); err != nil {
 		return nil, err
 	}
@@ -71,7 +84,7 @@ func (p *Pipeline) Status(ctx context.Context, names []string) ([]Standing, erro
 	} else {
 		p.dropOvertaken(ctx, sv)
 	}
-	return store.Get(ctx, p.store, func(tx *store.Tx) ([]Standing, error) {
+	standings, err := store.Get(ctx, p.store, func(tx *store.Tx) ([]Standing, error) {
 		units, err := sv.unitsToShow(tx)
 		if err == nil && len(names) > 0 {
 			units, err = matchNames(names, units)
@@ -87,6 +100,10 @@ func (p *Pipeline) Status(ctx context.Context, names []string) ([]Standing, erro
 		}
 		return standings, nil
 	})
+	if err != nil || offline {
+		return standings, err
+	}
+	return p.addHealth(ctx, snap, standings), nil
 }
 
 // unitsToShow adds to the branch's units those that only a plan or a record knows.
@@ -147,6 +164,12 @@ func (p *Pipeline) standing(tx *store.Tx, sv *survey, unit string) (Standing, er
 	if st.Holds, err = tx.Holds(unit); err != nil {
 		return st, err
 	}
+	seen, err := tx.Drift(unit)
+	if err != nil {
+		return st, err
+	}
+	st.Objects, st.escalated = record.Attempt.Objects, record.Attempt.Escalated
+	st.setSeen(seen)
 	st.Paused = slices.ContainsFunc(st.Holds, func(hold store.Hold) bool { return hold.Kind == store.Paused })
 	st.Next = nextStep(st, r, s)
 	switch {
@@ -163,11 +186,17 @@ func (p *Pipeline) standing(tx *store.Tx, sv *survey, unit string) (Standing, er
 	return st, nil
 }
 
-// currentRun is the one that is applying, or else the newest.
+// currentRun is the one that is applying, or else the newest. A heal that is over
+// does not hide how the last change stands.
 func currentRun(tx *store.Tx, unit string) (run.Run, error) {
 	runs, err := tx.RunsIn(unit, run.Applying)
 	if err == nil && len(runs) == 0 {
-		runs, err = tx.RecentRuns(unit, 1)
+		const lookBack = 200
+		runs, err = tx.RecentRuns(unit, lookBack)
+		if i := slices.IndexFunc(runs, func(r run.Run) bool { return r.Intent != run.Heal }); i > 0 &&
+			(runs[0].State == run.Superseded || !runs[0].State.Open() && !runs[i].State.Done()) {
+			runs = runs[i:]
+		}
 	}
 	if len(runs) == 0 {
 		return run.Run{}, err
@@ -192,7 +221,9 @@ func nextStep(st Standing, r run.Run, s *subject) string {
 	switch {
 	case st.State == run.Applying:
 		return ""
-	case st.Sync == Behind && !merged:
+	case r.Intent == run.Heal && (st.State == run.Ready || st.State == run.Failed):
+		return fmt.Sprintf("Run `pandu drift %s`.", st.Unit)
+	case st.Sync == Behind && !merged && (r.Intent != run.Heal || !st.State.Open()):
 		return "Run `pandu apply`."
 	case st.State == run.AwaitingApproval:
 		return fmt.Sprintf("Have it approved: `pandu approve %s --key FILE`.", st.Unit)

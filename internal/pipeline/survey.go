@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/drift"
 	"github.com/pandu-ops/pandu/internal/git"
 	"github.com/pandu-ops/pandu/internal/plan"
 	"github.com/pandu-ops/pandu/internal/run"
@@ -44,6 +45,8 @@ type survey struct {
 	proposed ruleSet
 	// subjects come by name, after the rules.
 	subjects []*subject
+	// writing says that the survey is for reaching targets, and not only for planning.
+	writing bool
 }
 
 // subject is one unit, and what the surveyed commit asks of it.
@@ -67,6 +70,32 @@ type subject struct {
 	concerns []plan.Concern
 	// err says why the unit cannot be planned.
 	err error
+	// healing lists what a heal is to put right.
+	healing  []drift.Difference
+	rendered claimsCache
+}
+
+// followsWriter reports whether the commit counts as applied by another tool.
+func (s *subject) followsWriter() bool {
+	return s.unit.Shadowed() && s.intent == run.Converge && !s.preview && s.err == nil
+}
+
+// export fills a private copy with what the subject reads.
+func (s *subject) export(root string) error {
+	if len(s.unit.PrePlan) > 0 {
+		return s.tree.Export(s.tree.AllFiles(), root) // There is no telling what a command reads.
+	}
+	return s.tree.Export(s.files, root)
+}
+
+func (sv *survey) declaredUnits() []config.Unit {
+	var units []config.Unit
+	for _, s := range sv.subjects {
+		if s.intent == run.Converge && !s.isRules() {
+			units = append(units, s.unit)
+		}
+	}
+	return units
 }
 
 func (s *subject) name() string  { return s.unit.Name }

@@ -138,7 +138,7 @@ func (p *Pipeline) addRemoved(ctx context.Context, listings []Listing, was, now 
 			newDir = p.renamedTo(ctx, unit.Path, was.tree.Commit, now.tree.Commit)
 		}
 		if heir := slices.IndexFunc(listings, func(l Listing) bool {
-			return l.Change == "added" && now.sourceOf(l.Unit).Target == before.Target && (before.Target != "" || l.Path == newDir)
+			return l.Change == "added" && now.sourceOf(l.Unit).Target == before.Target && (before.Target != "" && !before.Shared || l.Path == newDir)
 		}); heir >= 0 {
 			listings[heir].Change, listings[heir].MovedFrom = "moved", unit.Name
 			continue

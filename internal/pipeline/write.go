@@ -33,6 +33,9 @@ type write struct {
 	registration
 	// permit is set once the intent is durable, if the driver has work to do.
 	permit *gate.Permit
+	result driver.Result
+	// escalated says that this failure raised an incident.
+	escalated bool
 }
 
 func (w *write) carryOut(ctx context.Context) Outcome {
@@ -44,10 +47,11 @@ func (w *write) carryOut(ctx context.Context) Outcome {
 	if w.permit != nil {
 		w.progress(w.ev.name(), "applying")
 		result := executor.Execute(ctx, w.permit, w.ev.proposal)
+		w.result = result.Result
 		err = errors.Join(result.Err, w.finish(context.WithoutCancel(ctx), result))
 	}
 	outcome := w.ev.outcome(w.registration)
-	outcome.Err = cmp.Or(err, outcome.Err)
+	outcome.Err, outcome.Objects, outcome.Health, outcome.Escalated = cmp.Or(err, outcome.Err), w.result.Objects, w.result.Health, w.escalated
 	// A fresh plan that is blocked or rejected is worse news than the stale one.
 	if w.stale.ID != "" && outcome.Run.State != run.Blocked && outcome.Run.State != run.Rejected {
 		outcome.Run.ID, outcome.Run.State = w.stale.ID, run.Stale
@@ -59,6 +63,9 @@ func (w *write) carryOut(ctx context.Context) Outcome {
 func (w *write) start(ctx context.Context, tx *store.Tx) (err error) {
 	ev := w.ev
 	if err := cmp.Or(w.fence(tx), w.sv.checkUntouched(tx, ev.subject), w.checkSoleClaim(tx)); err != nil {
+		return err
+	}
+	if err := keepLedger(tx, ev, driver.Planned); err != nil {
 		return err
 	}
 	if w.registration, err = w.register(ctx, tx, w.sv, ev); err != nil || w.decision.Permit == nil || w.stale.ID != "" {
@@ -76,7 +83,7 @@ func (w *write) start(ctx context.Context, tx *store.Tx) (err error) {
 	}
 
 	if ev.Plan.Empty() && ev.intent == run.Converge {
-		return cmp.Or(w.advance(tx, evidence.ApplyEnd, run.Unchanged), w.recordApplied(tx))
+		return cmp.Or(w.advance(tx, evidence.ApplyEnd, run.Unchanged), keepLedger(tx, ev, driver.Ended), w.recordApplied(tx))
 	}
 	if err := w.advance(tx, evidence.ApplyStart, run.Applying); err != nil {
 		return err
@@ -85,6 +92,9 @@ func (w *write) start(ctx context.Context, tx *store.Tx) (err error) {
 		return w.end(tx, executor.Outcome{State: run.Applied})
 	}
 	w.permit = w.decision.Permit
+	if w.reconciles() {
+		return cmp.Or(w.recordStarted(tx), keepLedger(tx, ev, driver.Started))
+	}
 	return cmp.Or(w.recordStarted(tx), w.work.mark(ev.run.ID))
 }
 
@@ -99,6 +109,9 @@ func (w *write) fence(tx *store.Tx) error {
 
 // checkSoleClaim catches two new units whose shared target only planning showed.
 func (w *write) checkSoleClaim(tx *store.Tx) error {
+	if w.reconciles() {
+		return nil
+	}
 	records, err := tx.Units()
 	for name, record := range records {
 		if record.Active() && record.Target != "" && record.Target == w.ev.resolution.Target &&
@@ -130,7 +143,7 @@ func (w *write) finish(ctx context.Context, result executor.Outcome) error {
 	if err == nil {
 		err = w.store.Update(ctx, func(tx *store.Tx) error {
 			if lost = w.fence(tx); errors.Is(lost, store.ErrLeaseLost) {
-				return cmp.Or(w.markInterrupted(tx, w.ev.name()), w.keepSalvage(tx, w.ev.run, salvaged))
+				return cmp.Or(w.markInterrupted(tx, w.ev.name(), true), w.keepSalvage(tx, w.ev.run, salvaged))
 			}
 			return cmp.Or(lost, w.end(tx, result), w.keepSalvage(tx, w.ev.run, salvaged))
 		})
@@ -160,7 +173,7 @@ func (w *write) end(tx *store.Tx, result executor.Outcome) (err error) {
 		return err
 	}
 	entry := evidence.ForRun(evidence.ApplyEnd, w.ev.run)
-	entry.Token = w.leases[0].Token
+	entry.Token, entry.Intent, entry.Failed = w.leases[0].Token, w.ev.intent, failedObjects(result.Objects)
 	if len(result.Log) > 0 {
 		attachment, err := tx.Attach(evidence.LogAttachment, result.Log)
 		if err != nil {
@@ -169,8 +182,11 @@ func (w *write) end(tx *store.Tx, result executor.Outcome) (err error) {
 		entry.Attachments = append(entry.Attachments, attachment)
 	}
 	_, err = w.log(tx, entry)
-	if err = cmp.Or(err, saveRun(tx, w.ev.run)); err != nil || result.State != run.Applied {
+	if err = cmp.Or(err, saveRun(tx, w.ev.run), keepLedger(tx, w.ev, driver.Ended)); err != nil {
 		return err
+	}
+	if result.State != run.Applied {
+		return w.recordFailure(tx, result)
 	}
 	return w.recordApplied(tx)
 }
@@ -178,8 +194,14 @@ func (w *write) end(tx *store.Tx, result executor.Outcome) (err error) {
 // recordStarted notes that the target may now hold part of this commit, and that
 // the units which read its outputs must be planned again.
 func (w *write) recordStarted(tx *store.Tx) error {
+	if w.ev.intent == run.Heal && w.reconciles() {
+		return nil
+	}
 	if err := w.sv.updateRecord(tx, w.ev.subject, w.ev.resolution.Target, func(record *store.Unit) {
 		record.Managed, record.Due = true, unfinished
+		if w.reconciles() && record.Attempt.Revision != w.ev.revision {
+			record.Attempt = run.Attempt{Run: w.ev.run.ID, Revision: w.ev.revision}
+		}
 	}); err != nil || len(w.ev.Plan.Outputs) == 0 {
 		return err
 	}
@@ -201,12 +223,37 @@ func (w *write) recordApplied(tx *store.Tx) error {
 		}
 		return tx.PutRules(w.sv.proposed.Rules)
 	}
+	if ev.intent == run.Heal && w.reconciles() {
+		return nil
+	}
+	if err := w.recordSeen(tx); err != nil {
+		return err
+	}
 	return w.sv.updateRecord(tx, ev.subject, ev.resolution.Target, func(record *store.Unit) {
 		// What fell due while the driver worked is still due.
 		if w.permit == nil || record.Due == unfinished {
 			record.Due = ""
 		}
-		record.Managed, record.Retired = true, ev.intent != run.Converge
+		record.Managed, record.Retired, record.Attempt = true, ev.intent == run.Destroy || ev.intent == run.Forget, run.Attempt{}
 		record.Applied = store.Applied{Commit: ev.run.Commit, Revision: ev.revision, Time: w.now()}
 	})
+}
+
+// recordSeen notes the health that a new revision starts with, and drops what was
+// known of the old one.
+func (w *write) recordSeen(tx *store.Tx) error {
+	name := w.ev.name()
+	if w.ev.intent == run.Heal {
+		return nil
+	}
+	seen, err := tx.Drift(name)
+	if !w.reconciles() {
+		seen.Differences = nil // An apply of the whole plan leaves none.
+	} else if w.result.Health.Condition != "" {
+		seen.Health, seen.Checked = w.result.Health, w.now()
+	}
+	if w.ev.intent == run.Forget {
+		err = cmp.Or(err, tx.DeleteLedger(w.ev.stateID))
+	}
+	return cmp.Or(err, tx.PutDrift(name, seen), w.dropHeals(tx, name, "replaced by "+w.ev.run.ID))
 }

@@ -116,7 +116,11 @@ func (j Judged) tally() string {
 		parts = append(parts, quantity(s.Other, "unknown action"))
 	}
 	if n := len(p.Invocations); n > 0 {
-		parts = append(parts, quantity(n, "action")+" to run")
+		noun := "action"
+		if first := p.Invocations[0]; !first.After.Get("apiVersion").IsZero() {
+			noun = "hook"
+		}
+		parts = append(parts, quantity(n, noun)+" to run")
 	}
 	if n := len(p.Outputs); n > 0 {
 		parts = append(parts, quantity(n, "output")+" to change")

@@ -11,6 +11,7 @@ import (
 	"github.com/pandu-ops/pandu/internal/approval"
 	"github.com/pandu-ops/pandu/internal/config"
 	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/drift"
 	"github.com/pandu-ops/pandu/internal/git"
 	"github.com/pandu-ops/pandu/internal/pipeline"
 	"github.com/pandu-ops/pandu/internal/policy"
@@ -31,8 +32,10 @@ type OutcomeJSON struct {
 	Preview   bool        `json:"preview,omitempty"`
 	*JudgedJSON
 	approval.Tally
-	Differences []string           `json:"differences,omitempty"`
-	Errors      []*diag.Diagnostic `json:"errors,omitempty"`
+	Differences []string     `json:"differences,omitempty"`
+	Objects     []run.Object `json:"objects,omitempty"`
+	drift.Health
+	Errors []*diag.Diagnostic `json:"errors,omitempty"`
 }
 
 func judged(o pipeline.Outcome) Judged {
@@ -60,7 +63,7 @@ func OutcomesJSON(outcomes []pipeline.Outcome) UnitList[OutcomeJSON] {
 		r := o.Run
 		rows[i] = OutcomeJSON{
 			Unit: r.Unit, Kind: r.Kind, Run: r.ID, Commit: r.Commit, State: r.State, Reason: r.Reason, Intent: r.Intent,
-			MovedFrom: o.MovedFrom, Preview: r.Preview, Tally: o.Tally, Differences: o.Differences, Errors: diag.All(o.Err),
+			MovedFrom: o.MovedFrom, Preview: r.Preview, Tally: o.Tally, Differences: o.Differences, Objects: o.Objects, Health: o.Health, Errors: diag.All(o.Err),
 		}
 		if o.Review.Plan != nil {
 			rows[i].JudgedJSON = new(judged(o).JSON())
@@ -76,6 +79,12 @@ var statesByConcern = []run.State{
 
 func (s Style) state(state run.State) string {
 	switch rank := slices.Index(statesByConcern, state); {
+	case state == pipeline.Incident:
+		return s.Bad(string(state))
+	case state == pipeline.Drifted:
+		return s.Warn(string(state))
+	case state == pipeline.NoDrift, state == pipeline.Healed:
+		return s.Good(string(state))
 	case rank < 0:
 		return s.Dim(Clean(string(state)))
 	case rank < slices.Index(statesByConcern, run.Stale):
@@ -127,7 +136,10 @@ func gist(o pipeline.Outcome) string {
 		}
 		parts = append(parts, "approved by "+abridged(people, 5))
 	}
-	if o.Run.Reason != "" && (o.Run.State != run.Failed || o.Err == nil) {
+	if o.Health.Condition != "" {
+		parts = append(parts, healthGist(o.Health))
+	}
+	if o.Run.Reason != "" && (o.Run.State != run.Failed || o.Err == nil || len(o.Objects) > 0) {
 		parts = append(parts, firstLine(o.Run.Reason))
 	} else if o.Err != nil {
 		parts = append(parts, Clean(diag.All(o.Err)[0].Code))
@@ -162,6 +174,11 @@ func WritePlan(w io.Writer, s Style, o pipeline.Outcome, alike ...pipeline.Outco
 	}
 	for _, voice := range o.Tally.Approvals {
 		fmt.Fprintln(w, s.Good("Approved")+" by "+describeVoice(voice))
+	}
+	for _, object := range o.Objects {
+		if object.Cause != "" && object.Fate != run.ObjectFailed {
+			fmt.Fprintf(w, "%s: %s\n", Clean(object.Address), Clean(object.Cause))
+		}
 	}
 	for _, voice := range o.Tally.Void {
 		fmt.Fprintf(w, "%s by %s: %s\n", s.Warn("No longer approved"), describeVoice(voice), voice.Void)
@@ -207,6 +224,8 @@ func nextSteps(outcomes []pipeline.Outcome) []string {
 			toApprove = append(toApprove, Clean(r.Unit))
 		case r.State == run.Stale:
 			add("look at what differs, and run `pandu apply` again")
+		case r.State == run.Ready && r.Intent == run.Heal:
+			add("run `pandu drift`, unless an agent looks after the unit")
 		case r.State == run.Ready && !r.Empty:
 			add("run `pandu apply` on the protected branch, once that has this change")
 		case r.Decision == policy.Block:

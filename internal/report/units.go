@@ -49,7 +49,7 @@ func WriteChangedUnits(w io.Writer, s Style, units []pipeline.Listing) error {
 // WriteStatus writes a row for each unit, and under them what to do.
 func WriteStatus(w io.Writer, s Style, standings []pipeline.Standing) error {
 	out := bufio.NewWriter(w)
-	rows := [][]string{header(s, "UNIT", "STATE", "SYNC", "COMMIT", "RUN", "")}
+	rows := [][]string{header(s, "UNIT", "STATE", "SYNC", "HEALTH", "DRIFT", "COMMIT", "RUN", "")}
 	var advice []string
 	unitsOf := map[string][]string{}
 	for _, st := range standings {
@@ -57,7 +57,7 @@ func WriteStatus(w io.Writer, s Style, standings []pipeline.Standing) error {
 		if st.Sync != pipeline.InSync {
 			sync = s.Warn(sync)
 		}
-		rows = append(rows, []string{s.Bold(Clean(st.Unit)), s.state(st.State), sync, cmp.Or(git.Short(st.Commit), "-"), cmp.Or(st.Run, "-"), firstLine(st.Reason)})
+		rows = append(rows, []string{s.Bold(Clean(st.Unit)), s.state(st.State), sync, s.health(st.Condition), driftCell(s, st), cmp.Or(git.Short(st.Commit), "-"), cmp.Or(st.Run, "-"), firstLine(st.Reason)})
 		if st.Next != "" {
 			if unitsOf[st.Next] == nil {
 				advice = append(advice, st.Next)
@@ -66,6 +66,9 @@ func WriteStatus(w io.Writer, s Style, standings []pipeline.Standing) error {
 		}
 	}
 	writeTable(out, rows)
+	for _, st := range standings {
+		writeTrouble(out, s, st)
+	}
 	if len(advice) > 0 {
 		fmt.Fprintf(out, "\n%s\n", s.Bold("Next"))
 	}

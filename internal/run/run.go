@@ -52,6 +52,8 @@ const (
 	Destroy Intent = "destroy"
 	// Forget stops managing a unit, and leaves its target as it is.
 	Forget Intent = "forget"
+	// Heal puts drift back to what was last applied.
+	Heal Intent = "heal"
 )
 
 // Author is someone who may not approve a change.

@@ -103,6 +103,8 @@ func (tx *Tx) signCheckpoint() error {
 // Filter selects entries. An empty field selects all.
 type Filter struct {
 	Unit, Run string
+	// From is the lowest index.
+	From int64
 	// Last keeps only that many of the newest.
 	Last int64
 }
@@ -112,7 +114,7 @@ func (tx *Tx) Entries(filter Filter) ([]evidence.Entry, error) {
 	if filter.Last <= 0 {
 		filter.Last = math.MaxInt64
 	}
-	where, args := "TRUE", []any{filter.Last}
+	where, args := "idx >= $2", []any{filter.Last, filter.From}
 	for column, value := range map[string]string{"unit": filter.Unit, "run": filter.Run} {
 		if value != "" {
 			args = append(args, value)

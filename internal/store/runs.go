@@ -50,11 +50,14 @@ func (tx *Tx) PutStatement(entry int64, about run.Run) error {
 }
 
 // Statements returns a unit's statements that are not used up, oldest first.
-func (tx *Tx) Statements(unit string) ([]approval.Record, error) {
+func (tx *Tx) Statements(unit string) ([]approval.Record, error) { return tx.StatementsFor(unit, "") }
+
+// StatementsFor adds to those the ones that a run has used up.
+func (tx *Tx) StatementsFor(unit, runID string) ([]approval.Record, error) {
 	var found []approval.Record
 	err := tx.eachRow(`SELECT e.body, r.record FROM statements s
 		JOIN log_entries e ON e.idx = s.entry JOIN runs r ON r.id = s.run
-		WHERE s.unit = $1 AND s.spent_by IS NULL ORDER BY s.entry`, []any{unit}, func(rows *sql.Rows) error {
+		WHERE s.unit = $1 AND (s.spent_by IS NULL OR s.spent_by = $2) ORDER BY s.entry`, []any{unit, runID}, func(rows *sql.Rows) error {
 		var body, about sql.RawBytes
 		var entry evidence.Entry
 		var record approval.Record

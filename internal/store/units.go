@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/run"
 )
 
 // Unit is what the store remembers of a unit. Its zero value is a unit that was
@@ -32,6 +33,8 @@ type Unit struct {
 	Applied Applied `json:"applied,omitzero"`
 	// Due says why the unit must be planned again though its source is applied.
 	Due string `json:"due,omitempty"`
+	// Attempt is only kept for a kind that can be retried.
+	Attempt run.Attempt `json:"attempt,omitzero"`
 }
 
 // Applied is the last source that reached a target whole.
@@ -77,7 +80,7 @@ func (tx *Tx) PutUnit(unit Unit) error {
 // secret.
 func (tx *Tx) Configure(record *Unit, unit config.Unit) (err error) {
 	record.SealedConfig, err = seal(tx, unit)
-	unit.Env, unit.PrePlan, unit.Tofu.BackendConfig = nil, nil, nil
+	unit.Env, unit.PrePlan, unit.Tofu.BackendConfig, unit.Kube.Helm = nil, nil, nil, config.Helm{}
 	record.Name, record.Config = unit.Name, unit
 	return err
 }

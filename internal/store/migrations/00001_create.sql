@@ -11,6 +11,23 @@ CREATE TABLE units (
     record TEXT NOT NULL
 );
 
+CREATE TABLE repository (
+    id          INTEGER PRIMARY KEY CHECK (id = 1),
+    root_commit TEXT NOT NULL
+);
+
+CREATE TABLE ledgers (
+    state_id TEXT PRIMARY KEY,
+    digest   TEXT NOT NULL,
+    claims   TEXT NOT NULL,
+    sealed   BLOB NOT NULL
+);
+
+CREATE TABLE drift (
+    unit   TEXT PRIMARY KEY,
+    record TEXT NOT NULL
+);
+
 CREATE TABLE holds (
     unit   TEXT NOT NULL,
     kind   TEXT NOT NULL,
