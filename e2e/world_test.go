@@ -201,6 +201,15 @@ type row struct {
 	Digests                                                           struct{ Source, Plan, Verdict string }
 	Changes                                                           []struct{ Address, Action string }
 	Findings                                                          []finding
+	Health                                                            string
+	Incident                                                          bool
+	Objects                                                           []struct{ Address, State, Cause string }
+	Drift                                                             []difference
+}
+
+type difference struct {
+	Address, Field, Manager, Action string
+	Desired, Live                   json.RawMessage
 }
 
 type finding struct {

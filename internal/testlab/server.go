@@ -20,8 +20,8 @@ func FreePort(t testing.TB) int {
 }
 
 // Serve starts a server, waits until it is ready, and kills that one process
-// when the test ends. If it exits early, the test fails with its output.
-func Serve(t testing.TB, server *exec.Cmd, ready func() bool) {
+// when the test ends or stop is called. If it exits early, the test fails with its output.
+func Serve(t testing.TB, server *exec.Cmd, ready func() bool) (stop func()) {
 	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "server.log"))
 	if err != nil {
@@ -37,10 +37,11 @@ func Serve(t testing.TB, server *exec.Cmd, ready func() bool) {
 		_ = server.Wait() // Being killed is how it is meant to end.
 		close(exited)
 	}()
-	t.Cleanup(func() {
+	stop = func() {
 		_ = server.Process.Kill() // It may have ended by itself.
 		<-exited
-	})
+	}
+	t.Cleanup(stop)
 	WaitFor(t, server.Path+" to be ready", func() bool {
 		select {
 		case <-exited:
@@ -50,4 +51,5 @@ func Serve(t testing.TB, server *exec.Cmd, ready func() bool) {
 		}
 		return ready()
 	})
+	return stop
 }
