@@ -1,8 +1,6 @@
 package e2e_test
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -160,8 +158,9 @@ func aMutatingWebhookIsNotFought(w *kubeWorld) {
 			{"op": "add", "path": "/spec/template/spec/tolerations", "value": [{"operator": "Exists"}]}]`}
 	})
 	w.manifests("web.yaml", webDeployment)
-	w.feed(strings.ReplaceAll(webDeployment, "web}", "old}"), "apply", "--filename", "-")
-	w.write(till+"/old.yaml", strings.ReplaceAll(strings.ReplaceAll(webDeployment, "{app: web,", "{app: old,"), "web}", "old}"))
+	older := strings.Replace(webDeployment, "{name: web}", "{name: older}", 1)
+	w.feed(older, "apply", "--filename", "-")
+	w.write(till+"/older.yaml", older)
 	w.adopt("--baseline")
 	w.json(0, "drift").unit(shop, "healed")
 	w.has("deployment/web", ".spec.template.spec.containers[0].image", "example.com/mirror/web:1.0")
@@ -216,23 +215,17 @@ func aPauseHoldsHealing(w *kubeWorld) {
 
 func TestTofuDrift(t *testing.T) {
 	w := tofuWorld(t, tofu, "")
-	w.edit("pandu.yaml", "units:", "drift: [{field: input, action: heal}]\nunits:")
+	w.change("pandu.yaml", "units:", "drift: [{field: input, action: heal}]\nunits:")
 	w.applyRules()
-	byHand := func(replicas, image string) {
-		dir := t.TempDir()
-		w.must(os.WriteFile(filepath.Join(dir, "main.tf"), []byte(strings.NewReplacer("$DIR", w.dir, "image-1", image).Replace(webConfig)), 0o600))
-		w.exec("tofu", "-chdir="+dir, "init")
-		w.exec("tofu", "-chdir="+dir, "apply", "-auto-approve", "-var", "replicas="+replicas)
-	}
 	w.json(0, "drift").unit(web, "in-sync")
-	byHand("9", "image-1")
+	w.byHand(tofu, webConfig, "-var", "replicas=9")
 	w.change("vars/web.tfvars", "2", "3") // What is merged but not applied is no drift.
 	w.pandu(2, "drift", "--no-heal").says(`input is "9", and in Git 2`)
 	w.json(0, "drift").unit(web, "healed")
 	w.json(0, "drift").unit(web, "in-sync")
 	w.json(0, "apply").unit(web, "applied")
 
-	byHand("9", "image-2")
+	w.byHand(tofu, strings.Replace(webConfig, "image-1", "image-2", 1), "-var", "replicas=9")
 	w.json(2, "drift").says("do not heal").unit(web, "drifted")
 	w.json(2, "drift", "--heal").unit(web, "awaiting-approval")
 	w.approve(0, "lead1", web)

@@ -179,7 +179,8 @@ func sopsIsDecryptedAtApply(w *kubeWorld) {
 	for _, file := range archive.Files {
 		fixtures[file.Name] = string(file.Data)
 	}
-	w.manifests("secret.yaml", fixtures["secret.yaml"])
+	encrypted, _, _ := strings.Cut(fixtures["app/secret.yaml"], "\n---\n")
+	w.manifests("secret.yaml", encrypted)
 	w.manifests("kustomization.yaml", "{namespace: $NS, resources: [secret.yaml]}")
 	w.adopt()
 	w.json(0, "plan").unit(shop, "ready")

@@ -29,11 +29,11 @@ type Cluster struct {
 	// AuditLog gets a line of JSON for each request that is not the control plane's own.
 	AuditLog string
 
-	t                 testing.TB
-	dir, url, etcdURL string
-	token             string
-	client            *http.Client
-	stopAPIServer     func()
+	t                              testing.TB
+	dir, url, etcdURL              string
+	token                          string
+	client                         *http.Client
+	stopAPIServer, stopControllers func()
 }
 
 const auditPolicy = `{"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": [
@@ -58,7 +58,7 @@ func StartCluster(t testing.TB) *Cluster {
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer,
 	), c.answers(c.etcdURL+"/health"))
 	c.StartAPIServer()
-	Serve(t, c.command("kube-controller-manager", "--kubeconfig", c.KubeconfigFor(controllers), "--secure-port", "0", "--leader-elect=false",
+	c.stopControllers = Serve(t, c.command("kube-controller-manager", "--kubeconfig", c.KubeconfigFor(controllers), "--secure-port", "0", "--leader-elect=false",
 		"--service-account-private-key-file", "tls.key", "--root-ca-file", "tls.crt", "--flex-volume-plugin-dir", "flexvolume",
 		"--kube-api-qps", "200", "--kube-api-burst", "400",
 	), c.answers(c.url+"/api/v1/namespaces/default/serviceaccounts/default"))
@@ -79,6 +79,9 @@ func (c *Cluster) StartAPIServer() {
 
 // StopAPIServer kills the API server. The cluster's data stays.
 func (c *Cluster) StopAPIServer() { c.stopAPIServer() }
+
+// StopControllers kills the controller manager, so that it takes no part in a measurement.
+func (c *Cluster) StopControllers() { c.stopControllers() }
 
 // KubeconfigFor writes a kubeconfig for the holder of a token, and returns its path.
 func (c *Cluster) KubeconfigFor(token string) string {
