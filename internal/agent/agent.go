@@ -46,7 +46,8 @@ type agent struct {
 	heartbeat      atomic.Int64
 }
 
-// Run works until ctx ends. It returns an error only if it cannot start.
+// Run works until ctx ends. It returns an error only if it cannot start, or cannot
+// tell which cluster is meant.
 func Run(ctx context.Context, options Options) error {
 	a := &agent{Options: options, metrics: newMetrics(), troubles: &troubles{log: options.Log}, asked: make(chan chan struct{})}
 	var err error
@@ -109,7 +110,7 @@ func (a *agent) election(client *cluster.Client) cluster.Election {
 		Namespace: cmp.Or(a.LeaseNamespace, client.Namespace),
 		Name:      "pandu-agent-" + strings.Trim(notInAName.ReplaceAllString(strings.ToLower(a.Cluster), "-"), "-"),
 		Identity:  host + "-" + strings.ToLower(rand.Text()[:8]),
-		Trouble:   func(err error) { a.troubles.note("the Lease cannot be taken", err) },
+		Trouble:   func(err error) { a.troubles.note("the Lease cannot be held", err) },
 	}
 }
 
@@ -117,7 +118,6 @@ func (a *agent) lead(ctx context.Context) error {
 	a.heartbeat.Store(time.Now().Unix())
 	a.leading.Store(true)
 	a.metrics.leader.Set(1)
-	a.troubles.note("the Lease cannot be taken", nil)
 	a.Log.Info("leading")
 	defer func() {
 		a.leading.Store(false)

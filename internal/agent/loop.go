@@ -18,7 +18,9 @@ const (
 	// Exceptions and approvals expire, and a remote chart may move.
 	fullResync = 5 * time.Minute
 	gitTimeout = 5 * time.Minute
-	mostSyncs  = 4
+	// firstLook is how long enforcing waits for Git to show that the cluster's name is not ambiguous.
+	firstLook = 5 * time.Second
+	mostSyncs = 4
 )
 
 // loop is one term of leadership. Its fields belong to the goroutine of run.
@@ -37,8 +39,14 @@ type loop struct {
 	pulled             chan pull
 	ended              chan ending
 
+	// named says that a survey has found the cluster's name to mean one cluster.
+	named bool
+
 	syncs    map[string]*syncing
 	watchers map[string]*watcher
+	// rewatch says that the records may have moved on from what is watched.
+	rewatch   bool
+	watchFrom time.Time
 }
 
 // syncing is how a unit's pending revision stands.
@@ -48,7 +56,8 @@ type syncing struct {
 	// missed says that there was news while it ran.
 	missed   bool
 	failures int
-	retryAt  time.Time
+	// endedAt is when its last try did.
+	endedAt, retryAt time.Time
 	// said is what was last logged of it.
 	said string
 }
@@ -56,6 +65,7 @@ type syncing struct {
 type pull struct {
 	// backlog is nil if nothing can have changed.
 	backlog *pipeline.Backlog
+	started time.Time
 	err     error
 	waiting []chan struct{}
 }
@@ -63,17 +73,19 @@ type pull struct {
 type ending struct {
 	sync    *syncing
 	outcome pipeline.Outcome
+	final   bool
 }
 
 func newLoop(a *agent) *loop {
 	return &loop{
 		agent: a, slots: make(chan struct{}, mostSyncs), stale: true, pulled: make(chan pull), ended: make(chan ending),
-		syncs: map[string]*syncing{}, watchers: map[string]*watcher{},
+		syncs: map[string]*syncing{}, watchers: map[string]*watcher{}, watchFrom: time.Now().Add(firstLook),
 	}
 }
 
 func (l *loop) run(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
+	defer l.metrics.endTerm()
 	defer l.work.Wait()
 	defer stop()
 	l.troubles.note("the store cannot be read", l.pipeline.Recover(ctx))
@@ -95,7 +107,8 @@ func (l *loop) run(ctx context.Context) error {
 		case end := <-l.ended:
 			l.finish(end)
 		case result := <-l.pulled:
-			if isFatal(result.err) {
+			// A later commit that adds a namesake must not end the enforcing.
+			if isFatal(result.err) && !l.named {
 				return result.err
 			}
 			l.take(ctx, result)
@@ -127,17 +140,18 @@ func (l *loop) tend(ctx context.Context) error {
 	if !l.pulling && (l.stale || !now.Before(l.nextPull)) {
 		l.startPull(ctx)
 	}
-	if err != nil || next == last && !full && !l.watchersOutOfDate() {
-		return err
+	l.rewatch = l.rewatch || next != last || full || l.watchersOutOfDate()
+	if err == nil && l.rewatch && !now.Before(l.watchFrom) {
+		err = l.tendWatchers(ctx)
+		l.rewatch = err != nil
 	}
-	return l.tendWatchers(ctx)
+	return err
 }
 
 func (l *loop) startPull(ctx context.Context) {
-	stale, known, result := l.stale, l.tip, pull{waiting: l.waiting}
+	stale, known, result := l.stale, l.tip, pull{waiting: l.waiting, started: time.Now()}
 	l.pulling, l.stale, l.waiting = true, false, nil
 	l.work.Go(func() {
-		started := time.Now()
 		limited, cancel := context.WithTimeout(ctx, gitTimeout)
 		defer cancel()
 		var tip string
@@ -149,7 +163,7 @@ func (l *loop) startPull(ctx context.Context) {
 			backlog, result.err = l.pipeline.Backlog(limited, l.Cluster)
 			result.backlog = &backlog
 		}
-		l.metrics.resyncSeconds.Observe(time.Since(started).Seconds())
+		l.metrics.resyncSeconds.Observe(time.Since(result.started).Seconds())
 		select {
 		case l.pulled <- result:
 		case <-ctx.Done():
@@ -159,14 +173,14 @@ func (l *loop) startPull(ctx context.Context) {
 
 var errNoUnits = errors.New("no unit is under clusters/ACCOUNT/CLUSTER/ENV for it, or has it as kube.cluster or kube.context")
 
-// take starts the jobs that are neither running nor backing off.
+// take acts on a look at Git.
 func (l *loop) take(ctx context.Context, result pull) {
 	defer func() {
 		for _, done := range result.waiting {
 			close(done)
 		}
 	}()
-	l.pulling, l.nextPull = false, time.Now().Add(l.Interval)
+	l.pulling, l.nextPull, l.watchFrom = false, time.Now().Add(l.Interval), time.Time{}
 	l.ready.Store(true)
 	l.metrics.pulled(result.err == nil)
 	l.troubles.note("the protected branch cannot be read, so what was last applied stays in force", result.err)
@@ -176,6 +190,7 @@ func (l *loop) take(ctx context.Context, result pull) {
 	if result.err != nil || result.backlog == nil {
 		return
 	}
+	l.named = true
 	if l.tip != result.backlog.Commit {
 		l.Log.Info("pulled", "commit", git.Short(result.backlog.Commit), "units", len(result.backlog.Units), "pending", len(result.backlog.Jobs))
 	}
@@ -184,20 +199,34 @@ func (l *loop) take(ctx context.Context, result pull) {
 	} else {
 		l.troubles.note("the cluster has no units", nil)
 	}
+	l.schedule(ctx, *result.backlog, result.started)
+}
+
+// schedule starts the jobs that are neither running nor backing off.
+func (l *loop) schedule(ctx context.Context, backlog pipeline.Backlog, asOf time.Time) {
 	pending := map[string]bool{}
-	for _, job := range result.backlog.Jobs {
+	for _, job := range backlog.Jobs {
 		pending[job.Unit] = true
 		s := l.syncs[job.Unit]
-		if s != nil && s.running {
+		switch {
+		case s != nil && s.running:
 			s.missed = true
 			continue
-		}
-		if s == nil || s.revision != job.Revision { // A newer commit does not wait out an older one's backoff.
+		case s != nil && s.endedAt.After(asOf): // The job does not know how that try ended.
+			l.stale = true
+			continue
+		case s == nil || s.revision != job.Revision: // A newer commit does not wait out an older one's backoff.
 			s = &syncing{revision: job.Revision}
 			l.syncs[job.Unit] = s
 		}
-		if s.retryAt.IsZero() {
+		l.metrics.pending.WithLabelValues(job.Unit).Set(1)
+		if s.retryAt.IsZero() && !job.Final {
 			l.start(ctx, s, job)
+		}
+	}
+	for _, unit := range backlog.Units {
+		if !pending[unit] {
+			l.metrics.pending.WithLabelValues(unit).Set(0)
 		}
 	}
 	for unit, s := range l.syncs {
@@ -216,10 +245,10 @@ func (l *loop) start(ctx context.Context, s *syncing, job pipeline.Job) {
 	s.running = true
 	l.work.Go(func() {
 		l.slots <- struct{}{}
-		outcome := job.Apply(ctx)
+		outcome, final := job.Apply(ctx)
 		<-l.slots
 		select {
-		case l.ended <- ending{s, outcome}:
+		case l.ended <- ending{s, outcome, final}:
 		case <-ctx.Done():
 		}
 	})
@@ -230,10 +259,12 @@ func (l *loop) start(ctx context.Context, s *syncing, job pipeline.Job) {
 func (l *loop) finish(end ending) {
 	s, o := end.sync, end.outcome
 	r := o.Run
-	l.stale, s.running, s.missed = l.stale || s.missed, false, false
+	l.stale, s.running, s.missed, s.endedAt = l.stale || s.missed, false, false, time.Now()
 	l.metrics.synced(r.Unit, r.State)
 	attributes := []any{"unit", r.Unit, "commit", git.Short(r.Commit), "run", r.ID}
 	switch {
+	case end.final:
+		attributes = append(attributes, "next", "a new commit, or `pandu apply`")
 	case r.State == run.Failed, r.State == run.Interrupted, r.State == run.Stale, r.State == run.Waiting && r.ID == "", o.WaitsForHandover():
 		s.failures++
 		s.retryAt = time.Now().Add(run.Backoff(s.failures))

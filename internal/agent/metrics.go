@@ -82,3 +82,10 @@ func (m *metrics) unwatched(unit string) {
 	m.health.DeletePartialMatch(prometheus.Labels{"unit": unit})
 	m.drift.DeletePartialMatch(prometheus.Labels{"unit": unit})
 }
+
+// endTerm drops what only a leader can know, so that it does not contradict the next one.
+func (m *metrics) endTerm() {
+	m.pending.Reset()
+	m.drift.Reset()
+	m.health.Reset()
+}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/tools/leaderelection"
@@ -18,7 +19,7 @@ func init() { klog.SetLogger(logr.Discard()) }
 // Election is a contest for one Lease.
 type Election struct {
 	Namespace, Name, Identity string
-	// Trouble is told why the Lease could not be read or written.
+	// Trouble is told why the Lease could not be read or written, and nil once it is.
 	Trouble func(error)
 }
 
@@ -45,7 +46,7 @@ func (c *Client) Lead(ctx context.Context, election Election, work func(context.
 func serveTerm(ctx context.Context, lock resourcelock.Interface, work func(context.Context)) error {
 	elected := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: lock, LeaseDuration: 15 * time.Second, RenewDeadline: 10 * time.Second, RetryPeriod: 2 * time.Second, ReleaseOnCancel: true,
+		Lock: lock, LeaseDuration: 15 * time.Second, RenewDeadline: 10 * time.Second, RetryPeriod: 2 * time.Second,
 		Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: func(term context.Context) { elected <- term }, OnStoppedLeading: func() {}},
 	})
 	if err != nil {
@@ -68,7 +69,19 @@ func serveTerm(ctx context.Context, lock resourcelock.Interface, work func(conte
 	}
 	resign()
 	<-resigned
+	release(context.WithoutCancel(ctx), lock)
 	return nil
+}
+
+// release stands in for the elector's own, which after a failed renewal would give
+// the Lease up first, and only then end the term.
+func release(ctx context.Context, lock resourcelock.Interface) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	if record, _, err := lock.Get(ctx); err == nil && record.HolderIdentity == lock.Identity() {
+		record.HolderIdentity, record.LeaseDurationSeconds = "", 1
+		_ = lock.Update(ctx, *record) // Failing that, it expires.
+	}
 }
 
 // noisyLock reports the errors that the elector would only retry.
@@ -86,8 +99,16 @@ func (l *noisyLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord
 }
 
 func (l *noisyLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	err := l.Interface.Create(ctx, record)
-	if err != nil && ctx.Err() == nil {
+	return l.wrote(ctx, l.Interface.Create(ctx, record))
+}
+
+func (l *noisyLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.wrote(ctx, l.Interface.Update(ctx, record))
+}
+
+// wrote takes losing a race for no trouble.
+func (l *noisyLock) wrote(ctx context.Context, err error) error {
+	if !isConflict(err) && !apierrors.IsAlreadyExists(err) && ctx.Err() == nil {
 		l.trouble(err)
 	}
 	return err

@@ -3,7 +3,11 @@ package git
 import (
 	"context"
 	"os"
+	"regexp"
 	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/pandu-ops/pandu/internal/diag"
 )
@@ -14,6 +18,12 @@ func Mirror(ctx context.Context, url, dir string) (*Repo, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
+	// Two agents may start on one cache, and git does not wait for its own locks.
+	lock := flock.New(dir + ".lock")
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return nil, err
+	}
+	defer lock.Close()
 	unopened := &Repo{Root: dir}
 	for _, args := range [][]string{{"init", "--quiet"}, {"config", "--", "remote.origin.url", url}} {
 		if _, err := unopened.run(ctx, args...); err != nil {
@@ -30,8 +40,13 @@ func Mirror(ctx context.Context, url, dir string) (*Repo, error) {
 // IsMirror reports whether the repository has no HEAD of its own.
 func (r *Repo) IsMirror() bool { return r.mirror }
 
-// WithoutCredentials is a URL as it may be shown.
-func WithoutCredentials(url string) string { return urlCredentials.ReplaceAllString(url, "://") }
+// unescapedLogin finds a password with a bare slash. Git cannot use it, and quotes it in saying so.
+var unescapedLogin = regexp.MustCompile(`://[^/\s:@]*:\S*@`)
+
+// WithoutCredentials is a URL, or a text with URLs in it, as it may be shown.
+func WithoutCredentials(url string) string {
+	return urlCredentials.ReplaceAllString(unescapedLogin.ReplaceAllString(url, "://"), "://")
+}
 
 // FirstCommit returns the commit from which a history starts. Unlike a URL, it is
 // the same in every clone.

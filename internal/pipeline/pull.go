@@ -29,8 +29,21 @@ func (p *Pipeline) Tip(ctx context.Context) (string, error) {
 // Job is a unit that the protected branch has something for.
 type Job struct {
 	Unit, Revision string
-	// Apply takes it along the path, as far as the gate allows.
-	Apply func(context.Context) Outcome
+	// Final says that a hook of this revision has failed, and so only a person may try it again.
+	Final bool
+	// Apply takes it along the path, as far as the gate allows, and says whether it is now Final.
+	Apply func(context.Context) (outcome Outcome, final bool)
+}
+
+func (p *Pipeline) job(sv *survey, s *subject) Job {
+	final := func(record store.Unit) bool {
+		return record.Attempt.Revision == s.revision && record.Attempt.Failure == run.Final
+	}
+	return Job{Unit: s.name(), Revision: s.revision, Final: final(s.record), Apply: func(ctx context.Context) (Outcome, bool) {
+		outcome := p.applyOne(ctx, sv, s)
+		record, err := store.Get(ctx, p.store, func(tx *store.Tx) (store.Unit, error) { return tx.Unit(s.name()) })
+		return outcome, err == nil && final(record) // The next backlog reads it again.
+	}}
 }
 
 // Backlog is the work that the protected branch holds for one cluster.
@@ -38,8 +51,7 @@ type Backlog struct {
 	Commit string
 	// Units names all of the cluster's units.
 	Units []string
-	// Jobs include the rules, which no other writer may be there to apply. They
-	// leave out a revision whose hook has failed.
+	// Jobs include the rules, which no other writer may be there to apply.
 	Jobs []Job
 }
 
@@ -60,8 +72,8 @@ func (p *Pipeline) Backlog(ctx context.Context, cluster string) (Backlog, error)
 		if full := s.unit.Cluster(); strings.Contains(full, "/") && s.unit.Kube.Context != cluster {
 			named[full] = true
 		}
-		if attempt := s.record.Attempt; s.pending && (attempt.Revision != s.revision || attempt.Failure != run.Final) {
-			backlog.Jobs = append(backlog.Jobs, Job{s.name(), s.revision, func(ctx context.Context) Outcome { return p.applyOne(ctx, sv, s) }})
+		if s.pending {
+			backlog.Jobs = append(backlog.Jobs, p.job(sv, s))
 		}
 	}
 	if len(named) > 1 {
