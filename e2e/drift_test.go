@@ -79,7 +79,7 @@ func handEditsAreNamedAndHealed(w *kubeWorld) {
 		container+"image alert, NetworkPolicy spec.ingress[0].ports[0].endPort alert"; got != want {
 		w.t.Fatalf("got  %s\nwant %s", got, want)
 	}
-	w.pandu(2, "drift").says(`image is "example.com/web:hotfix", and in Git "example.com/web:1.0" (set by kubectl-set)`)
+	w.pandu(2, "drift").says(`image is "example.com/web:1.0" in Git, and now "example.com/web:hotfix" (changed by kubectl-set)`)
 	if entries := w.entries("drift"); entries != 1 {
 		w.t.Errorf("the same drift is in the evidence %d times", entries)
 	}
@@ -220,7 +220,7 @@ func TestTofuDrift(t *testing.T) {
 	w.json(0, "drift").unit(web, "in-sync")
 	w.byHand(tofu, webConfig, "-var", "replicas=9")
 	w.change("vars/web.tfvars", "2", "3") // What is merged but not applied is no drift.
-	w.pandu(2, "drift", "--no-heal").says(`input is "9", and in Git 2`)
+	w.pandu(2, "drift", "--no-heal").says(`input is 2 in Git, and now "9"`)
 	w.json(0, "drift").unit(web, "healed")
 	w.json(0, "drift").unit(web, "in-sync")
 	w.json(0, "apply").unit(web, "applied")

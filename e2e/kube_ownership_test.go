@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"encoding/base64"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -94,7 +95,13 @@ func anotherRepositorysObjectIsNotTaken(w *kubeWorld) {
 	w.manifests("settings.yaml", annotated(configMap("settings", "second"), `pandu.dev/adopt: "true"`))
 	w.commit("Adopt it")
 	w.json(2, "apply").says("adopts-object")
+	mend := w.nineOfWhichThreeFail(http.StatusForbidden)
+	w.ship(1)
+	mend()
+	w.remove(shop + "/parts.yaml")
+	w.manifests("settings.yaml", configMap("spare", "second"))
 	w.ship(0)
+	w.has("configmap/settings", ".data.key", "second") // Backing out deletes only what the failed sync made.
 
 	w.repo = first
 	w.json(1, "drift", "--heal").says("another repository")
@@ -199,6 +206,10 @@ func sopsIsDecryptedAtApply(w *kubeWorld) {
 	}
 	w.has(secret, ".data.password", stored)
 	w.has(secret, ".data.extra", "")
+	w.manifests("kustomization.yaml", "{namespace: $NS, resources: [secret.yaml, exported.yaml]}")
+	w.manifests("exported.yaml", `{apiVersion: v1, kind: Secret, metadata: {name: exported,
+  annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"data":{"old":"`+canary+`old"}}'}}}`)
+	w.ship(3).says("plaintext-secret")
 	w.checkNoSecretIsStored()
 }
 

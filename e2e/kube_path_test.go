@@ -23,6 +23,9 @@ func TestKubeUnitsTakeThePath(t *testing.T) {
 		"hooks":                     hooksGateTheSync,
 		"waves":                     aWaveWaitsForHealth,
 		"unstable chart":            anUnstableChartIsNamed,
+		"kept within":               whatIsKeptIsNotLostWithItsNamespace,
+		"stray":                     anImmutableStrayCanBeReplaced,
+		"made a hook":               anObjectThatBecomesAHookIsJudgedAsDeleted,
 		"deleted unit":              aDeletedUnitIsDestroyed,
 	})
 }
@@ -278,6 +281,42 @@ func aDeletedUnitIsDestroyed(w *kubeWorld) {
 	w.remove("clusters")
 	w.commit("Delete the unit")
 	w.json(2, "apply").says("unit-deleted")
+	w.ship(0)
+	w.lacks("configmap/settings")
+}
+
+func whatIsKeptIsNotLostWithItsNamespace(w *kubeWorld) {
+	w.manifests("own.yaml", configMap("own", "a"))
+	w.manifests("inner.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: $NS-new}}",
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: kept, namespace: $NS-new, annotations: {pandu.dev/prune: "false"}}}`)
+	w.adopt()
+	w.ship(0)
+	w.remove(shop + "/inner.yaml")
+	w.ship(3).says("deletes-dependents")
+}
+
+func anImmutableStrayCanBeReplaced(w *kubeWorld) {
+	mend := w.nineOfWhichThreeFail(http.StatusForbidden)
+	w.manifests("web.yaml", webDeployment)
+	w.adopt()
+	w.ship(1)
+	w.edit(shop+"/web.yaml", "matchLabels: {app: web}", "matchLabels: {app: web, tier: front}")
+	w.ship(3).says("immutable-field")
+	w.edit(shop+"/web.yaml", "{name: web}", `{name: web, annotations: {pandu.dev/replace: "true"}}`)
+	w.ship(1)
+	mend()
+	w.json(0, "apply")
+	w.has("deployment/web", ".spec.selector.matchLabels.tier", "front")
+}
+
+func anObjectThatBecomesAHookIsJudgedAsDeleted(w *kubeWorld) {
+	w.rules("prod", "", "")
+	w.manifests("all.yaml", configMap("own", "a"), configMap("settings", "a"))
+	w.adopt()
+	w.ship(0)
+	w.manifests("all.yaml", configMap("own", "a"), annotated(configMap("settings", "a"), "helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-succeeded"))
+	w.commit("Make it a hook")
+	w.json(2, "apply").says("destroy")
 	w.ship(0)
 	w.lacks("configmap/settings")
 }

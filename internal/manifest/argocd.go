@@ -62,6 +62,7 @@ func (d *discoverer) argoSource(file, name string, node *yaml.Node) (src Source,
 	revision := text(node, "targetRevision")
 	if chart := text(node, "chart"); chart != "" {
 		src = Source{Dir: path.Dir(file), Helm: Chart{Chart: chart, Repo: redact(text(node, "repoURL")), Version: revision}}
+		d.note(file, node.Line, "The chart, version and values of %s are copied to pandu.yaml: a later edit of the Application does not change them.", name)
 		if !strings.Contains(src.Helm.Repo, "://") {
 			src.Helm.Repo = "oci://" + src.Helm.Repo
 		}

@@ -30,7 +30,7 @@ func TestDiscover(t *testing.T) {
 
 	want := [][2]string{
 		{"broken/a.yaml:", "not valid YAML"}, {"argocd/apps.yaml:15:", "south.yaml"}, {"argocd/apps.yaml:7:", "clusters generator"},
-		{"argocd/apps.yaml:32:", "jq"}, {"argocd/apps.yaml:45:", "tag"}, {"clusters/edge/sync.yaml:4:", "infra/a.yaml"},
+		{"argocd/apps.yaml:32:", "jq"}, {"argocd/apps.yaml:40:", "copied to pandu.yaml"}, {"argocd/apps.yaml:45:", "tag"}, {"clusters/edge/sync.yaml:4:", "infra/a.yaml"},
 		{"clusters/edge/sync.yaml:14:", "postBuild"}, {"clusters/edge/sync.yaml:13:", "gone"},
 	}
 	if len(got.Notes) != len(want) {

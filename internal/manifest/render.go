@@ -88,6 +88,10 @@ func formOf(tree fs.FS, src Source) form {
 func (r *renderer) source(ctx context.Context, src Source) ([]Object, error) {
 	switch form := formOf(r.tree, src); {
 	case form == helmForm:
+		// Values beside a chart from elsewhere are plainly meant for it.
+		if len(src.Helm.Values) == 0 && isFile(r.tree, path.Join(src.Dir, "values.yaml")) && !isFile(r.tree, path.Join(src.Dir, chartFile)) {
+			src.Helm.Values = []string{"values.yaml"}
+		}
 		return r.helm(ctx, src)
 	case len(src.Helm.Values) > 0 || len(src.Helm.Set) > 0:
 		return nil, diag.At(src.Dir, 0, "bad-chart", "There are Helm values, but no chart.", "Set kube.helm.chart, or remove the values.")

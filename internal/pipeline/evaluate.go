@@ -143,7 +143,11 @@ func (sv *survey) circumstances(ev *evaluation) []plan.Concern {
 			"Give each unit its own backend key or workspace.")
 	}
 	managed := ev.record.Active() && ev.record.Managed
-	if managed && ev.targetMoved() {
+	if managed && ev.targetMoved() && ev.Shared {
+		add("target-changed", plan.ClassAdoption, plan.NeedsOwner,
+			fmt.Sprintf("The unit was applied to %s, and is now for %s. If that is another one, its objects stay in the old one, unmanaged.", ev.record.Target, ev.resolution.Target),
+			"Check which cluster is meant.")
+	} else if managed && ev.targetMoved() {
 		add("target-changed", plan.ClassAdoption, plan.NeedsOwner,
 			fmt.Sprintf("The unit's state was in %s, and is now looked for in %s. Whatever the old one holds would be left unmanaged.",
 				describeTarget(ev.record.Target, ev.record.Config), describeTarget(ev.resolution.Target, ev.unit)),

@@ -237,6 +237,8 @@ func nextStep(st Standing, r run.Run, s *subject) string {
 		return "See to what it waits for, and then run `pandu apply`."
 	case st.State == run.Ready && !merged && !r.Empty:
 		return "Merge it, and run `pandu apply`."
+	case st.State == run.Failed && len(st.Objects) > 0:
+		return "Mend the cause, and run `pandu apply`: the same approval covers it. Reverting the commit goes back to the last good state."
 	case st.State == run.Failed:
 		return fmt.Sprintf("See why with `pandu audit show %s`. Once that is mended, `pandu apply` plans afresh.", st.Run)
 	case st.Sync == Behind:

@@ -25,6 +25,7 @@ type Listing struct {
 	Critical    bool        `json:"critical,omitempty"`
 	Writer      string      `json:"writer"`
 	DependsOn   []string    `json:"dependsOn,omitempty"`
+	Cluster     string      `json:"cluster,omitempty"`
 
 	// Change is "added", "changed", "moved", "deleted" or "forgotten".
 	Change    string `json:"change,omitempty"`
@@ -34,8 +35,13 @@ type Listing struct {
 }
 
 func listingOf(unit config.Unit) Listing {
+	var cluster string
+	if unit.Kind == config.KindKube {
+		cluster = unit.Cluster()
+	}
 	return Listing{
-		Unit: unit.Name, Kind: unit.Kind, Path: unit.Path, Environment: unit.Environment, Production: unit.Production,
+		Cluster: cluster,
+		Unit:    unit.Name, Kind: unit.Kind, Path: unit.Path, Environment: unit.Environment, Production: unit.Production,
 		Owner: unit.Owner, Critical: unit.Critical, Writer: cmp.Or(unit.Writer, config.WriterPandu), DependsOn: unit.DependsOn,
 	}
 }

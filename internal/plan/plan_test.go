@@ -83,6 +83,9 @@ func TestUnmarkedSecretsAreRecognised(t *testing.T) {
 		`{"url":"https://user:CANARY-value@example.com/"}`:                             true,
 		`{"pem":"-----BEGIN PRIVATE KEY-----\nCANARY-value\n-----END PRIVATE KEY---"}`: true,
 		`{"secret":"arn:aws:secretsmanager:::secret:CANARY-value"}`:                    false,
+		`{"env":{"DB_PASS":"CANARY-value"}}`:                                           true,
+		`{"file":"api.key=CANARY-value\n"}`:                                            true,
+		`{"bypass":"CANARY-value"}`:                                                    false,
 		`{"client_token":"CANARY-value"}`:                                              false,
 	} {
 		p := updating(Value{}, parse(t, text))

@@ -21,7 +21,8 @@ var (
 	tokenPrefixes = []string{"ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "sk_live_", "rk_live_"}
 )
 
-func isSecretName(name string) bool {
+// IsSecretName reports whether what is kept under a name is hidden, marked or not.
+func IsSecretName(name string) bool {
 	const longestName = 24
 	var buffer [longestName]byte
 	start := len(buffer)
@@ -35,11 +36,15 @@ func isSecretName(name string) bool {
 	endsWith := func(suffix string) bool {
 		return len(end) >= len(suffix) && end[len(end)-1] == suffix[len(suffix)-1] && string(end[len(end)-len(suffix):]) == suffix
 	}
+	if endsWith("pass") || endsWith("pwd") { // Only as a word of its own, after another: DB_PASS, but not bypass.
+		cut := strings.LastIndexAny(name, "_-.")
+		return cut > 0 && len(name)-cut <= len("_pass") && !strings.EqualFold(name[:cut], "proxy") && !strings.EqualFold(name[:cut], "fastcgi")
+	}
 	return slices.ContainsFunc(secretNames, endsWith) && !slices.ContainsFunc(harmlessNames, endsWith)
 }
 
 func isNamedSecret(name, text string) bool {
-	return text != "" && isSecretName(name) && !slices.Contains(settings, strings.ToLower(text)) && !startsWithAny(text, references)
+	return text != "" && IsSecretName(name) && !slices.Contains(settings, strings.ToLower(text)) && !startsWithAny(text, references)
 }
 
 func startsWithAny(text string, prefixes []string) bool {
@@ -132,11 +137,11 @@ func assignmentAt(text string, i int) (name, value string) {
 	}
 	left := strings.TrimRight(text[:i], `"' `)
 	start := len(left)
-	for start > 0 && isNameByte(left[start-1]) {
+	for start > 0 && (isNameByte(left[start-1]) || left[start-1] == '.') {
 		start--
 	}
 	switch name = left[start:]; {
-	case name != "name" && name != "value" && !isSecretName(name):
+	case name != "name" && name != "value" && !IsSecretName(name):
 		return "", ""
 	case quoted:
 		return name, upTo(rest[1:], rest[:1]+"\n")

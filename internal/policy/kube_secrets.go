@@ -29,7 +29,7 @@ var (
 	// words is how the names of Secrets, and of their keys, are written.
 	words = lazyRegexp(`^([a-z]+[0-9]?([-_.][a-z]+[0-9]?)+|[A-Z]+(_[A-Z]+)+|password|token|secret|key|default)$`)
 
-	passwordName = lazyRegexp(`(password|passwd|passphrase|clientsecret|jwtsecret|secretaccesskey)$`)
+	passwordName = lazyRegexp(`(password|passwd|(db|sql|mongo|redis|smtp|admin|root|user)(pass|pwd)|passphrase|clientsecret|jwtsecret|secretaccesskey)$`)
 	// tokenName is also how settings are called that hold the name of a secret.
 	tokenName    = lazyRegexp(`(secret|token|apikey|privatekey|secretkey)$`)
 	harmlessName = lazyRegexp(`(client|creation|idempotency|request|public|pad|eos|bos)token$|(existing|pull|tls|cert)secret$`)
@@ -140,6 +140,9 @@ var nameSeparators = strings.NewReplacer("_", "", "-", "", ".", "")
 
 func isCredential(name, text string) bool {
 	const shortestToken = 8
+	if !plan.IsSecretName(name) {
+		return false
+	}
 	switch name = nameSeparators.Replace(strings.ToLower(name)); {
 	case passwordName().MatchString(name):
 		return !isStandIn(text)

@@ -89,11 +89,13 @@ func writeDifferences(out io.Writer, s Style, r pipeline.DriftReport) {
 		if i == 0 || r.Differences[i-1].Address != d.Address {
 			fmt.Fprintf(out, "  %s\n", s.Bold(Clean(d.Address)))
 		}
-		paint := s.Warn
-		if d.Action == drift.Incident {
+		label, paint := string(d.Action), s.Warn
+		if r.State == pipeline.Healed || d.Action == drift.Heal && r.Heal != nil && r.Heal.Run.State.Done() {
+			label, paint = string(pipeline.Healed), s.Good
+		} else if d.Action == drift.Incident {
 			paint = s.Bad
 		}
-		fmt.Fprintf(out, "    %s %s\n", paint(fmt.Sprintf("%-8s", d.Action)), Clean(DescribeDifference(d)))
+		fmt.Fprintf(out, "    %s %s\n", paint(fmt.Sprintf("%-8s", label)), Clean(DescribeDifference(d)))
 	}
 }
 
@@ -106,9 +108,9 @@ func DescribeDifference(d drift.Difference) string {
 		return v.Describe()
 	}
 	text := map[plan.Action]string{plan.Create: "it is missing", plan.Delete: "it should not be there"}[d.Remedy]
-	text = cmp.Or(text, fmt.Sprintf("%s is %s, and in Git %s", d.Field, describe(d.Live), describe(d.Desired)))
+	text = cmp.Or(text, fmt.Sprintf("%s is %s in Git, and now %s", d.Field, describe(d.Desired), describe(d.Live)))
 	if d.Manager != "" {
-		text += " (set by " + d.Manager + ")"
+		text += " (changed by " + d.Manager + ")"
 	}
 	return strings.TrimSuffix(text+"; "+d.Note, "; ")
 }

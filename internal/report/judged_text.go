@@ -141,11 +141,11 @@ func signOf(action plan.Action) string {
 	switch action {
 	case plan.Create:
 		return signAdded
-	case plan.Delete, plan.Forget:
+	case plan.Delete:
 		return signRemoved
 	case plan.Update:
 		return signChanged
-	case plan.Import, plan.Move, plan.Read, plan.NoOp:
+	case plan.Forget, plan.Import, plan.Move, plan.Read, plan.NoOp:
 		return signNote
 	default:
 		return signDanger

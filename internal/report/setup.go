@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 
+	"github.com/pandu-ops/pandu/internal/config"
 	"github.com/pandu-ops/pandu/internal/git"
 	"github.com/pandu-ops/pandu/internal/pipeline"
 )
@@ -26,6 +28,9 @@ func WriteStart(w io.Writer, s Style, start pipeline.Start) error {
 		fmt.Fprintln(out)
 	}
 	steps := []string{"Check each unit's environment: it was guessed from the path."}
+	if slices.ContainsFunc(start.Units, func(unit pipeline.Listing) bool { return unit.Kind == config.KindKube }) {
+		steps = append(steps, "Set kube.context for each Kubernetes unit. With several clusters, pandu will not guess which is meant.")
+	}
 	if !start.HasKey {
 		steps = append(steps, fmt.Sprintf("Add your SSH public key under people.%s.keys. Without it you cannot approve.", Clean(start.Person)))
 	}

@@ -13,13 +13,13 @@ import (
 // WriteUnits lists units and their settings.
 func WriteUnits(w io.Writer, s Style, units []pipeline.Listing) error {
 	out := bufio.NewWriter(w)
-	rows := [][]string{header(s, "UNIT", "KIND", "ENVIRONMENT", "OWNER")}
+	rows := [][]string{header(s, "UNIT", "KIND", "ENVIRONMENT", "OWNER", "WRITER")}
 	for _, unit := range units {
 		environment := cmp.Or(Clean(unit.Environment), "-")
 		if unit.Production {
 			environment += s.Warn(" (production)")
 		}
-		rows = append(rows, []string{s.Bold(Clean(unit.Unit)), string(unit.Kind), environment, Clean(unit.Owner)})
+		rows = append(rows, []string{s.Bold(Clean(unit.Unit)), string(unit.Kind), environment, Clean(unit.Owner), Clean(unit.Writer)})
 	}
 	if len(units) == 0 {
 		rows = [][]string{{"No directory matches an entry under units in pandu.yaml."}}

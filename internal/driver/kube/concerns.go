@@ -41,6 +41,11 @@ func renderConcerns(rendered manifest.Rendered, volatile []plan.Volatile) []plan
 				fmt.Sprintf("The chart renders differently each time (%s), so every sync writes a value that nobody has seen.", strings.Join(varies, ", ")),
 				"Pin it in the chart's values. If it is meant to change, list the field under volatile in pandu.yaml."))
 		}
+		if copied := manifest.Annotation(object.Unstructured, lastApplied); isSecret(object.ID()) && !strings.HasPrefix(copied, encryptedPrefix) &&
+			(strings.Contains(copied, `"data":{"`) || strings.Contains(copied, `"stringData":{"`)) {
+			concerns = append(concerns, concernOf(object, "secret-in-annotation", plan.ClassPlaintextSecret, "", plan.KeyPath("metadata.annotations", lastApplied),
+				"The annotation that kubectl left holds this Secret's data in the clear.", "Remove the annotation, and change the secret."))
+		}
 		if _, isNumber := manifest.WaveOf(object.Unstructured); !isNumber {
 			concerns = append(concerns, concernOf(object, "bad-wave", plan.ClassInvalid, "", "metadata.annotations",
 				"Its sync wave or hook weight is not a whole number, so it would be applied out of order.", `Write it as a number in quotes, such as "-1".`))
@@ -61,6 +66,9 @@ func (p *proposal) changeConcerns() []plan.Concern {
 		}
 		if s.Action == plan.Delete {
 			deletes = append(deletes, s)
+			if object := s.from.object(); manifest.Lists(object, argoOptions, "Prune=confirm") || p.req.Destroy && manifest.Lists(object, argoOptions, "Delete=confirm") {
+				concerns = append(concerns, s.from.concern("confirm-prune", plan.ClassDestroy, plan.NeedsOwner, "", "It asks that a person confirm its deletion.", "Have the owner approve."))
+			}
 			concerns = append(concerns, p.dependentsOf(s.from)...)
 		}
 	}
@@ -102,6 +110,11 @@ func (p *proposal) dependentsOf(gone *entry) []plan.Concern {
 	for _, e := range p.objects {
 		lost = append(lost, e.address())
 	}
+	for _, s := range p.steps {
+		if s.Action == plan.Forget {
+			lost = append(lost, s.Address)
+		}
+	}
 	for address := range p.req.Neighbours.Rendered {
 		lost = append(lost, address)
 	}
@@ -109,7 +122,7 @@ func (p *proposal) dependentsOf(gone *entry) []plan.Concern {
 		return nil
 	}
 	return []plan.Concern{gone.concern("deletes-dependents", plan.ClassInvalid, "", "",
-		fmt.Sprintf("Deleting it also deletes objects that are still in Git (%d), such as %s.", len(lost), slices.Min(lost)),
+		fmt.Sprintf("Deleting it also deletes objects that are meant to stay (%d), such as %s.", len(lost), slices.Min(lost)),
 		`Remove those too. To stop managing it and keep it, first apply the annotation `+pruneAnnotation+`: "false".`)}
 }
 

@@ -43,7 +43,7 @@ func (*Driver) Render(ctx context.Context, req driver.Request) (driver.Ledger, e
 	if err != nil {
 		return driver.Ledger{}, err
 	}
-	book := ledger{Target: targetOf(req.Unit)}
+	book := ledger{Cluster: req.Unit.Cluster(), Context: req.Unit.Kube.Context}
 	if book.Objects, book.Hooks, err = entriesOf(rendered.Objects); err != nil {
 		return driver.Ledger{}, err
 	}

@@ -20,6 +20,12 @@ func holdsData(id manifest.ID) bool {
 	return slices.Contains([]string{"Namespace", "PersistentVolumeClaim", "PersistentVolume", "StatefulSet.apps", definitionType}, id.Type())
 }
 
+// runsAsHook is true of an object that has become a hook. The plan counts it as
+// deleted, but its hook policy says when it goes.
+func (p *proposal) runsAsHook(address string) bool {
+	return slices.ContainsFunc(p.runs, func(s *step) bool { return s.Address == address })
+}
+
 func (s *syncer) hooksOf(phase manifest.Phase) []*task {
 	return where(s.hookTasks, func(t *task) bool { return slices.Contains(t.hook.Phases, phase) })
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/pandu-ops/pandu/internal/config"
 	"github.com/pandu-ops/pandu/internal/diag"
 	"github.com/pandu-ops/pandu/internal/driver"
 	"github.com/pandu-ops/pandu/internal/manifest"
@@ -21,8 +22,10 @@ const ledgerVersion = 1
 // ledger is all that a unit remembers of its cluster. It is the inventory from
 // which objects are pruned: no label makes an object a unit's.
 type ledger struct {
-	Version int    `json:"version"`
-	Target  string `json:"target"`
+	Version int `json:"version"`
+	// Cluster and Context are as the unit had them.
+	Cluster string `json:"cluster,omitempty"`
+	Context string `json:"context,omitempty"`
 	// Names are those under which the unit has marked objects.
 	Names []string `json:"names,omitempty"`
 	// Objects and Hooks are the revision that last applied whole, in address order.
@@ -124,9 +127,12 @@ func openLedger(req driver.Request) (ledger, error) {
 			return book, diag.New("newer-store", "What the store knows of this unit's objects was written by a newer pandu.", "Upgrade pandu.")
 		}
 	}
-	if target := targetOf(req.Unit); book.Target != target {
-		book = ledger{Target: target}
+	var was config.Unit
+	was.Kind, was.Kube = req.Unit.Kind, config.Kube{Cluster: book.Cluster, Context: book.Context}
+	if !was.SharesCluster(req.Unit) {
+		book = ledger{}
 	}
+	book.Cluster, book.Context = req.Unit.Cluster(), req.Unit.Kube.Context
 	if !slices.Contains(book.Names, req.Unit.Name) {
 		book.Names = append(book.Names, req.Unit.Name)
 	}

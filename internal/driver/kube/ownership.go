@@ -63,10 +63,10 @@ func (p *proposal) inspect(ctx context.Context) {
 		return
 	}
 	var refs []cluster.Ref
-	addresses := map[cluster.Ref]string{}
+	steps := map[cluster.Ref]*step{}
 	for _, s := range creates {
 		if ref, err := refOf(ctx, client.Resource, s.to, p.req.Unit.Kube); err == nil {
-			refs, addresses[ref] = append(refs, ref), s.Address
+			refs, steps[ref] = append(refs, ref), s
 		} else if !cluster.NotFound(err) {
 			return
 		}
@@ -77,8 +77,9 @@ func (p *proposal) inspect(ctx context.Context) {
 		mu.Lock()
 		defer mu.Unlock()
 		// What an unfinished sync took over stays on the list, or its plan would change.
-		if holder := ownerOf(live); holder.nobody() && p.isNew(addresses[ref]) || p.self.is(holder) && slices.Contains(p.book.Found, addresses[ref]) {
-			found = append(found, addresses[ref])
+		s, holder := steps[ref], ownerOf(live)
+		if ours := p.self.is(holder); ours && slices.Contains(p.book.Found, s.Address) || !ours && p.isNew(s.Address) && (holder.nobody() || asksToAdopt(s.to.object())) {
+			found = append(found, s.Address)
 		}
 	}) == nil {
 		slices.Sort(found)

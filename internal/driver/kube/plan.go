@@ -37,7 +37,7 @@ func (d *Driver) Plan(ctx context.Context, req driver.Request) (driver.Proposal,
 		return nil, err
 	}
 	p := &proposal{driver: d, req: req, book: book, self: identity{owner{req.Repository, req.Unit.Name}, book.Names}}
-	p.resolution.Target = book.Target
+	p.resolution.Target = targetOf(req.Unit)
 	if req.Heal != nil {
 		return p, p.planHealing(ctx)
 	}
@@ -100,9 +100,6 @@ func (p *proposal) compare() {
 	}
 	maps.Copy(gone, applied)
 	maps.DeleteFunc(gone, func(address string, e *entry) bool { return wanted[address] != nil || e.Pruned })
-	for _, hook := range p.hooks {
-		delete(gone, hook.address()) // What has become a hook is replaced when that runs.
-	}
 
 	restores := len(p.book.Objects) > 0 && len(p.objects) == len(p.book.Objects)
 	for _, to := range p.objects {
@@ -124,6 +121,8 @@ func (p *proposal) compare() {
 			s = nil // Only a null, or SOPS's bookkeeping, differs.
 		}
 		switch {
+		case s != nil && s.Action != plan.Replace && stray != nil && !stray.Pruned && !to.sameAs(stray) && len(update(stray, to).ForcedBy) > 0:
+			s = update(stray, to) // What an unfinished sync wrote is what must give way.
 		case s != nil:
 		case stray != nil && stray.Pruned:
 			s = newStep(plan.Create, nil, to)

@@ -81,7 +81,7 @@ func (p *proposal) Ledger(stage driver.Stage) (*driver.Ledger, error) {
 		return nil, nil
 	case stage == driver.Planned, p.req.Heal != nil:
 	case stage == driver.Ended && (p.succeeded || p.plan.Empty()):
-		book = ledger{Target: book.Target, Names: book.Names, Objects: p.objects, Hooks: p.hooks, Handed: p.handed()}
+		book = ledger{Cluster: book.Cluster, Context: book.Context, Names: book.Names, Objects: p.objects, Hooks: p.hooks, Handed: p.handed()}
 	default:
 		p.startSync()
 		book.Sync, book.Handed, book.Strays = p.book.Sync, p.handed(), p.strays()
@@ -104,6 +104,7 @@ func (p *proposal) strays() map[string]*entry {
 	for _, s := range p.steps {
 		switch {
 		case p.reached != nil && !p.reached[s]:
+		case s.Action == plan.Replace && s.from == strays[s.Address]: // A retry must plan the same replacement.
 		case s.Action == plan.Delete && applied[s.Address] != nil:
 			pruned := *s.from
 			pruned.Pruned = true

@@ -36,7 +36,7 @@ func (p *proposal) Apply(ctx context.Context) (driver.Result, error) {
 	for _, step := range p.steps {
 		if step.to != nil {
 			s.writes = append(s.writes, newTask(step))
-		} else if step.Action == plan.Delete {
+		} else if step.Action == plan.Delete && !p.runsAsHook(step.Address) {
 			s.deletes = append(s.deletes, newTask(step))
 		}
 	}

@@ -52,6 +52,8 @@ func valueOf(object *unstructured.Unstructured) plan.Value {
 	if object == nil {
 		return plan.Value{}
 	}
+	// It is never applied, and in a Secret it repeats the data.
+	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", lastApplied)
 	var members []plan.Member
 	for key, member := range object.Object {
 		value := plan.FromGo(member)

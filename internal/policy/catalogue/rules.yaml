@@ -229,7 +229,7 @@ stateful-prune:
   class: stateful-delete
   what: This {noun} would be deleted
   why: What it holds or owns goes with it, and reverting the commit does not bring that back.
-  fix: "To stop managing it and keep it, first apply the annotation argocd.argoproj.io/sync-options: Prune=false. To delete it, take a backup and add an exception to pandu.yaml."
+  fix: "To stop managing it and keep it, first apply the annotation pandu.dev/prune: \"false\". To delete it, take a backup; in production it also takes an exception in pandu.yaml."
 
 secret-in-manifest:
   class: plaintext-secret
