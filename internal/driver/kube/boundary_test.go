@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/pandu-ops/pandu/internal/config"
@@ -29,13 +30,13 @@ func TestBoundaries(t *testing.T) {
 		external + "spec: {dataFrom: [{find: {name: {regexp: db}}}]}":                                           prefix,
 		named("external-secrets.io/v1", "PushSecret") + "spec: {data: [{match: {remoteRef: {remoteKey: db}}}]}": prefix,
 	} {
-		var got string
+		var got []string
 		for _, concern := range boundaryConcerns([]manifest.Object{parse(t, object)}, config.Kube{Namespace: "shop", Namespaces: []string{"shop", "shop-*"}, SecretPrefix: "team-a"}) {
-			if got += concern.Rule; concern.Class != plan.ClassOwnership || concern.File == "" || concern.Line == 0 {
+			if got = append(got, concern.Rule); concern.Class != plan.ClassOwnership || concern.File == "" || concern.Line == 0 {
 				t.Errorf("%s: got %+v, want the class ownership and a place", object, concern)
 			}
 		}
-		if got != want {
+		if strings.Join(got, " ") != want {
 			t.Errorf("%s: got %q, want %q", object, got, want)
 		}
 	}
