@@ -146,7 +146,7 @@ func (sv *survey) circumstances(ev *evaluation) []plan.Concern {
 	if managed && ev.targetMoved() && ev.Shared {
 		add("target-changed", plan.ClassAdoption, plan.NeedsOwner,
 			fmt.Sprintf("The unit was applied to %s, and is now for %s. If that is another one, its objects stay in the old one, unmanaged.", ev.record.Target, ev.resolution.Target),
-			"Check which cluster is meant.")
+			"Check which cluster is meant. If it is another, and this plan does not create everything, follow it with `pandu drift --heal`.")
 	} else if managed && ev.targetMoved() {
 		add("target-changed", plan.ClassAdoption, plan.NeedsOwner,
 			fmt.Sprintf("The unit's state was in %s, and is now looked for in %s. Whatever the old one holds would be left unmanaged.",

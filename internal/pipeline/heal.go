@@ -31,9 +31,20 @@ func (p *Pipeline) heal(ctx context.Context, a applied, differences []drift.Diff
 	default:
 		report.Heal = &outcome
 	}
+	// What was missing or broken may be neither now. A watch would tell by itself.
+	if report.Heal != nil && !p.repo.IsMirror() && report.Health.Condition != "" {
+		if after, err := p.look(ctx, a.sv.snapshot, a.record); err == nil && after.Err == nil {
+			report.Health = after.Health
+		}
+	}
+	for i, d := range report.Differences {
+		if d.Note != "" && slices.ContainsFunc(differences, d.SamePlace) {
+			report.Differences[i].Note = ""
+		}
+	}
 	report.Err = p.store.Update(context.WithoutCancel(ctx), func(tx *store.Tx) error {
 		seen, err := tx.Drift(a.name())
-		if report.Heal != nil {
+		if seen.Health = report.Health; report.Heal != nil {
 			seen = seen.Healed(differences, p.now())
 		}
 		if report.State = stateOf(seen); report.State == NoDrift {

@@ -62,7 +62,7 @@ func WriteDrift(w io.Writer, s Style, reports []pipeline.DriftReport) error {
 		if r.Heal != nil {
 			heals = append(heals, *r.Heal)
 		}
-		left = left || r.State == pipeline.Drifted || r.State == pipeline.Incident
+		left = left || !r.ReadOnly && (r.State == pipeline.Drifted || r.State == pipeline.Incident)
 	}
 	if len(reports) == 0 {
 		rows = [][]string{{"Nothing to compare: no unit has been applied."}}

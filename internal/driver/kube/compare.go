@@ -1,15 +1,10 @@
 package kube
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/pandu-ops/pandu/internal/plan"
@@ -131,8 +126,11 @@ func (c *comparison) value(desired, live any, at scope) {
 			c.member(key, desired[key], has[key], at)
 		}
 	case []any:
-		has, _ := live.([]any)
-		c.list(desired, has, at)
+		if has, isList := live.([]any); isList || live == nil {
+			c.list(desired, has, at)
+		} else {
+			c.report(desired, live, at.owners.manager())
+		}
 	default:
 		if !c.sameLeaf(desired, live) {
 			c.report(desired, live, at.owners.manager())
@@ -228,85 +226,4 @@ func (c *comparison) sameLeaf(desired, live any) bool {
 		return !c.exact && (desired == "" || desired == false || sameScalar(desired, int64(0)))
 	}
 	return sameScalar(desired, live) || slices.ContainsFunc(c.inDesired, holdsQuantities) && sameQuantity(fmt.Sprint(desired), fmt.Sprint(live))
-}
-
-func holdsQuantities(h hop) bool {
-	return slices.Contains([]string{"resources", "limits", "hard", "capacity", "sizeLimit", "overhead", "divisor", "averageValue"}, h.key)
-}
-
-func sameQuantity(a, b string) bool {
-	// An exponent such as 1e999999999 would take minutes to work out.
-	tame := func(text string) bool {
-		return len(text) < 32 && len(text)-strings.LastIndexAny(text, "eE") <= 4 || !strings.ContainsAny(text, "eE")
-	}
-	if !tame(a) || !tame(b) {
-		return false
-	}
-	left, leftErr := resource.ParseQuantity(a)
-	right, rightErr := resource.ParseQuantity(b)
-	return leftErr == nil && rightErr == nil && left.Cmp(right) == 0
-}
-
-func sameScalar(a, b any) bool {
-	switch a := a.(type) {
-	case string, bool:
-		return a == b
-	case int64:
-		return a == b || float64(a) == b
-	case float64:
-		whole, isWhole := b.(int64)
-		return a == b || isWhole && a == float64(whole)
-	}
-	return false
-}
-
-func digestOf(value any) string {
-	data, _ := json.Marshal(value) // It was read from JSON.
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:12])
-}
-
-// settle records how the server's answer to an apply differs from what Git has.
-// Those differences are the server's own, and no drift for as long as they stay.
-func settle(desired, applied *unstructured.Unstructured) map[string]string {
-	settled := map[string]string{}
-	for _, d := range (&comparison{exact: true, settling: true}).object(desired, applied) {
-		if !d.added || !byHand(d.manager) {
-			settled[d.field] = digestOf(d.live)
-		}
-	}
-	return settled
-}
-
-func (d difference) settledIn(settled map[string]string) bool {
-	digest, listed := settled[d.field]
-	return listed && digest == digestOf(d.live)
-}
-
-// put sets the value at a place, and makes the way to it. Nil removes it.
-func put(container any, path []hop, value any) any {
-	if len(path) == 0 {
-		return value
-	}
-	if key := path[0].key; key != "" {
-		members, _ := container.(map[string]any)
-		if members == nil {
-			members = map[string]any{}
-		}
-		if members[key] = put(members[key], path[1:], value); members[key] == nil {
-			delete(members, key)
-		}
-		return members
-	}
-	items, _ := container.([]any)
-	switch i := path[0].index; {
-	case i >= len(items) && value != nil:
-		return append(items, put(nil, path[1:], value))
-	case i >= len(items):
-	case len(path) == 1 && value == nil:
-		return slices.Delete(items, i, i+1)
-	default:
-		items[i] = put(items[i], path[1:], value)
-	}
-	return items
 }

@@ -195,65 +195,6 @@ func (o *observer) tryOnce(ctx context.Context, e *entry, ref cluster.Ref) map[s
 	return settled
 }
 
-// describe words differences without their secrets, and gives the change that would undo them.
-func (o *observer) describe(e *entry, live *unstructured.Unstructured, found []difference) ([]drift.Difference, plan.Change) {
-	if len(found) == 0 {
-		return nil, plan.Change{}
-	}
-	remedy := remedyFor(e, live, found)
-	secrets := plan.NewRedactor()
-	learn(secrets, remedy.Before)
-	learn(secrets, remedy.After)
-	encrypted := e.encrypted()
-	described := make([]drift.Difference, len(found))
-	for i, d := range found {
-		pair := plan.Plan{Changes: []plan.Change{{Before: plan.FromGo(d.live), After: plan.FromGo(d.desired)}}}
-		pair.Conceal(secrets)
-		pair.Conceal(o.secrets)
-		shown := pair.Changes[0]
-		if isSecret(e.ID) && overlap(d.field, "data") || encrypted && !overlap(d.field, "metadata") {
-			shown.Before, shown.After = shown.Before.MarkSensitive(), shown.After.MarkSensitive()
-		}
-		shown = shown.Redacted()
-		described[i] = drift.Difference{Address: e.address(), Field: d.field, Remedy: remedy.Action, Desired: shown.After, Live: shown.Before, Manager: d.manager}
-	}
-	return described, remedy
-}
-
-func remedyFor(e *entry, live *unstructured.Unstructured, found []difference) plan.Change {
-	before, after := asStored(live.DeepCopy()), asStored(reverted(live, found))
-	remedy := plan.Change{Address: e.address(), Type: e.ID.Type(), Action: plan.Update, Before: valueOf(before), After: valueOf(after), File: e.File, Line: e.Line}
-	if remedy.ForcedBy = forcedBy(remedy); len(remedy.ForcedBy) > 0 {
-		remedy.Action, remedy.Order = plan.Replace, plan.DeleteThenCreate
-	}
-	return remedy
-}
-
-// reverted returns a copy of live without the differences.
-func reverted(live *unstructured.Unstructured, found []difference) *unstructured.Unstructured {
-	object := live.DeepCopy()
-	for _, d := range found {
-		if !d.added && d.live != nil {
-			put(object.Object, d.inLive, d.desired)
-		}
-	}
-	// Items go from the back, and come last, so that no index moves under another.
-	for _, d := range slices.Backward(found) {
-		if !d.added && d.live == nil {
-			last := len(d.inLive) - 1
-			put(object.Object, append(slices.Clone(d.inLive[:last]), hop{d.inLive[last].key, atEnd}), d.desired)
-		}
-	}
-	for _, d := range slices.Backward(found) {
-		if d.added {
-			put(object.Object, d.inLive, nil)
-		}
-	}
-	return object
-}
-
-const atEnd = 1 << 30
-
 func (o *observer) observation() driver.Observation {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -271,37 +212,4 @@ func (o *observer) observation() driver.Observation {
 	}
 	observation.Health = drift.HealthOf(ailments)
 	return observation
-}
-
-// healthAfter adds to what a sync saw of its own objects a look at the others.
-func (s *syncer) healthAfter(ctx context.Context) drift.Health {
-	var mu sync.Mutex
-	var ailments []drift.Ailment
-	note := func(ailment drift.Ailment) {
-		mu.Lock()
-		defer mu.Unlock()
-		if ailment.Reason = s.secrets.String(ailment.Reason); ailment.Condition != drift.Healthy {
-			ailments = append(ailments, ailment)
-		}
-	}
-	written := map[*entry]bool{}
-	for _, t := range s.writes {
-		written[t.to] = true
-		note(t.health)
-	}
-	// A heal follows a look at everything, and what has no status is healthy if it is there.
-	others := slices.DeleteFunc(slices.Clone(s.objects), func(e *entry) bool {
-		return written[e] || tierOf(e.ID) == tierConfiguration && e.ID.Kind != "PersistentVolumeClaim"
-	})
-	if s.req.Heal != nil || s.reader == nil {
-		return drift.Health{}
-	}
-	if err := newObserver(s.req, s.reader, ledger{}).readAll(ctx, others, func(e *entry, _ cluster.Ref, live *unstructured.Unstructured) {
-		if live != nil || !runsToAnEnd(e.ID) {
-			note(healthOf(e.address(), live, s.req.Unit.Kube.Health))
-		}
-	}); err != nil {
-		return drift.Health{Condition: drift.Unknown}
-	}
-	return drift.HealthOf(ailments)
 }

@@ -7,9 +7,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/pandu-ops/pandu/internal/cluster"
 	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/drift"
 	"github.com/pandu-ops/pandu/internal/driver"
 	"github.com/pandu-ops/pandu/internal/manifest"
 	"github.com/pandu-ops/pandu/internal/run"
@@ -76,7 +80,7 @@ func (s *syncer) failure(err error) run.Failure {
 func (s *syncer) explain(err error, objects []run.Object) error {
 	failures, touched := where(s.all(), failed), slices.ContainsFunc(s.all(), func(t *task) bool { return t.touched })
 	done := len(slices.DeleteFunc(slices.Clone(objects), func(o run.Object) bool { return o.Fate != run.ObjectApplied && o.Fate != run.ObjectPruned }))
-	lead := diag.New("partly-applied", fmt.Sprintf("%d of %s applied.", done, count(len(objects), "object")),
+	lead := diag.New("partly-applied", fmt.Sprintf("%d of %s applied.", done, objectCount(len(objects))),
 		"Mend the cause and run `pandu apply` again, which the same approval covers. Reverting the commit goes back to the last good state.")
 	if !touched {
 		lead = diag.New("nothing-applied", "Nothing was changed.", "Mend the cause, and run `pandu apply` again.")
@@ -89,7 +93,7 @@ func (s *syncer) explain(err error, objects []run.Object) error {
 	case touched:
 		lead.Cause += fmt.Sprintf(" %d failed.", len(failures))
 	default:
-		lead.Code, lead.Cause = "dry-run-rejected", fmt.Sprintf("The dry run rejected %s, so nothing was changed.", count(len(failures), "object"))
+		lead.Code, lead.Cause = "dry-run-rejected", fmt.Sprintf("The dry run rejected %s, so nothing was changed.", objectCount(len(failures)))
 	}
 	errs := []error{lead}
 	const most = 20
@@ -107,4 +111,37 @@ func (s *syncer) explain(err error, objects []run.Object) error {
 		errs = append(errs, d)
 	}
 	return errors.Join(errs...)
+}
+
+// healthAfter adds to what a sync saw of its own objects a look at the others.
+func (s *syncer) healthAfter(ctx context.Context) drift.Health {
+	var mu sync.Mutex
+	var ailments []drift.Ailment
+	note := func(ailment drift.Ailment) {
+		mu.Lock()
+		defer mu.Unlock()
+		if ailment.Reason = s.secrets.String(ailment.Reason); ailment.Condition != drift.Healthy {
+			ailments = append(ailments, ailment)
+		}
+	}
+	written := map[*entry]bool{}
+	for _, t := range s.writes {
+		written[t.to] = true
+		note(t.health)
+	}
+	// A heal follows a look at everything, and what has no status is healthy if it is there.
+	others := slices.DeleteFunc(slices.Clone(s.objects), func(e *entry) bool {
+		return written[e] || tierOf(e.ID) == tierConfiguration && e.ID.Kind != "PersistentVolumeClaim"
+	})
+	if s.req.Heal != nil || s.reader == nil {
+		return drift.Health{}
+	}
+	if err := newObserver(s.req, s.reader, ledger{}).readAll(ctx, others, func(e *entry, _ cluster.Ref, live *unstructured.Unstructured) {
+		if live != nil || !runsToAnEnd(e.ID) {
+			note(healthOf(e.address(), live, s.req.Unit.Kube.Health))
+		}
+	}); err != nil {
+		return drift.Health{Condition: drift.Unknown}
+	}
+	return drift.HealthOf(ailments)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/pandu-ops/pandu/internal/cluster"
 	"github.com/pandu-ops/pandu/internal/driver"
@@ -79,7 +78,7 @@ func (s *syncer) run(ctx context.Context) (err error) {
 	if s.writer, err = s.reader.As(s.req.Unit.Kube.Impersonated()); err != nil {
 		return err
 	}
-	s.req.Progress("trying " + count(len(s.all()), "object") + " on the server")
+	s.req.Progress("trying " + objectCount(len(s.all())) + " on the server")
 	if err := cmp.Or(s.preflight(ctx), s.check(ctx)); err != nil {
 		return err
 	}
@@ -110,7 +109,7 @@ func (s *syncer) applyWaves(ctx context.Context) {
 	for i, wave := range waves {
 		objects := where(wave, func(t *task) bool { return t.Action != plan.Invoke })
 		if len(waves) > 1 {
-			s.req.Progress(fmt.Sprintf("wave %d: %s", wave[0].wave, count(len(wave), "object")))
+			s.req.Progress(fmt.Sprintf("wave %d: %s", wave[0].wave, objectCount(len(wave))))
 		}
 		for _, tier := range groupedBy(objects, byTier) {
 			if slices.ContainsFunc(objects, func(t *task) bool { return cluster.Unreachable(t.err) }) {
@@ -161,27 +160,4 @@ func (s *syncer) remove(ctx context.Context, t *task) error {
 
 func mayHaveWritten(err error) bool {
 	return err == nil || cluster.Transient(err) || errors.Is(err, context.Canceled)
-}
-
-func (s *syncer) timeout() time.Duration {
-	return cmp.Or(s.req.Unit.Kube.Timeout.Duration, 5*time.Minute)
-}
-
-// errTimeout says that something did not get there within the unit's timeout.
-var errTimeout = errors.New("timed out")
-
-// await asks until done says so, within the unit's timeout. It outlasts a restart of the server.
-func (s *syncer) await(ctx context.Context, done func() (bool, error)) error {
-	deadline := time.Now().Add(s.timeout())
-	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		finished, err := done()
-		switch {
-		case finished || err != nil && !cluster.Transient(err):
-			return err
-		case time.Now().After(deadline):
-			return cmp.Or(err, fmt.Errorf("%w after %s", errTimeout, s.timeout()))
-		case !cluster.Sleep(ctx, pause):
-			return ctx.Err()
-		}
-	}
 }

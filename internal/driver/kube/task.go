@@ -138,9 +138,9 @@ func each(ctx context.Context, tasks []*task, work func(context.Context, *task) 
 	_ = group.Wait() // Each error is in its task.
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
+func objectCount(n int) string {
+	if n == 1 {
+		return "1 object"
 	}
-	return fmt.Sprintf("%d %s", n, noun)
+	return fmt.Sprintf("%d objects", n)
 }
