@@ -9,5 +9,6 @@ func newPolicyCmd(a *app) *cobra.Command {
 		Args:  cobra.ArbitraryArgs,
 		RunE:  helpOrUnknown,
 	}
+	cmd.AddCommand(newPolicyTestCmd(a), newPolicySimulateCmd(a))
 	return cmd
 }

@@ -3,11 +3,9 @@ package cli
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/pandu-ops/pandu/internal/config"
 	"github.com/pandu-ops/pandu/internal/diag"
 	"github.com/pandu-ops/pandu/internal/plan"
 	"github.com/pandu-ops/pandu/internal/policy"
@@ -31,6 +29,7 @@ Exit codes: 0 auto; 1 an error; 2 approval needed; 3 blocked.`,
 		Example: `  tofu plan -out=tfplan && pandu review tfplan
   terraform show -json tfplan | pandu review -
   pandu review --non-production plans/
+  pandu review --policy policy/ plan.json
   pandu review overlays/prod
   pandu review --values prod.yaml --namespace shop charts/web
   pandu review --format markdown plan.json > comment.md
@@ -46,6 +45,10 @@ Exit codes: 0 auto; 1 an error; 2 approval needed; 3 blocked.`,
 	cmd.Flags().BoolVar(&opts.nonProduction, "non-production", false, "judge as outside production, where less needs approval")
 	cmd.Flags().StringArrayVar(&opts.values, "values", nil, "render charts with the values in `FILE`; repeatable, and later ones win")
 	cmd.Flags().StringVar(&opts.namespace, "namespace", "default", "the `NAMESPACE` of a chart's release, and of objects that name none")
+	cmd.Flags().StringArrayVarP(&opts.policy.paths, "policy", "p", nil, "also judge by the Rego in `DIR`, as conftest would; repeatable")
+	cmd.Flags().StringSliceVar(&opts.policy.source.Namespaces, "policy-namespace", nil, "evaluate only this `PACKAGE` (default: all); repeatable")
+	cmd.Flags().BoolVar(&opts.policy.source.Lenient, "policy-lenient", false, "let a built-in function that fails be undefined, as conftest does")
+	opts.policy.addTo(cmd)
 	a.addReportFormats(cmd)
 	return cmd
 }
@@ -54,22 +57,32 @@ type reviewOptions struct {
 	nonProduction bool
 	values        []string
 	namespace     string
+	policy        policyFlags
 }
 
 // review judges every input that it can read: one bad file hides no other's findings.
 func (a *app) review(ctx context.Context, paths []string, opts reviewOptions) error {
+	policies, err := opts.policy.load(a.dir)
+	if err != nil {
+		return err
+	}
+	if policies != nil && !policies.Decides() {
+		return diag.At(opts.policy.paths[0], 0, "no-policies", "No rule in it is named deny, violation, warn or approve, so it would pass everything.", "Check the folder, and any --policy-namespace.")
+	}
 	var review report.Review
 	for input, err := range (&reviewReader{app: a, reviewOptions: opts}).read(ctx, paths) {
 		if ctx.Err() != nil {
 			return diag.New("interrupted", "The review was interrupted.", "")
+		}
+		var verdict policy.Verdict
+		if err == nil {
+			verdict, err = a.judge(ctx, input, policies, !opts.nonProduction)
 		}
 		if err != nil {
 			a.fail(err)
 			review.Errors = append(review.Errors, diag.All(err)...)
 			continue
 		}
-		unit := config.Unit{UnitEntry: config.UnitEntry{Kind: input.kind}, Production: !opts.nonProduction}
-		verdict := policy.Judge(policy.Input{Plan: input.plan, Unit: unit, Now: time.Now(), Unsized: input.kind == config.KindKube})
 		digests := plan.Digests{Plan: input.plan.Digest(nil), Verdict: verdict.Digest()}
 		review.Plans = append(review.Plans, report.Reviewed{Path: input.name, Judged: report.Judged{Plan: input.plan, Verdict: verdict, Digests: digests}})
 		a.raise(exitForDecision(verdict.Decision))

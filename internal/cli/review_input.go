@@ -134,7 +134,7 @@ func (r *reviewReader) openAndDecode(path string) (fileContent, error) {
 		if file, ok := r.stdin.(*os.File); ok && isTerminal(file) {
 			return fileContent{}, diag.New("usage", "Standard input is a terminal, not a plan.", "Run `tofu show -json tfplan | pandu review -`.")
 		}
-		return decodeInput(r.stdin, stdinName)
+		return r.decodeInput(r.stdin, stdinName)
 	}
 	file, err := os.Open(r.path(path))
 	switch {
@@ -144,7 +144,7 @@ func (r *reviewReader) openAndDecode(path string) (fileContent, error) {
 		return fileContent{}, diag.At(path, 0, "unreadable", fmt.Sprintf("It cannot be opened: %v.", errors.Unwrap(err)), "Check that you may read it.")
 	}
 	defer file.Close()
-	return decodeInput(file, path)
+	return r.decodeInput(file, path)
 }
 
 // peekedFile is still a file, so that a plan which is too large is refused unread.
@@ -160,7 +160,7 @@ const (
 	maxManifestBytes = 256 << 20
 )
 
-func decodeInput(source io.Reader, name string) (content fileContent, err error) {
+func (r *reviewReader) decodeInput(source io.Reader, name string) (content fileContent, err error) {
 	buffered := bufio.NewReaderSize(source, sniffedBytes)
 	head, _ := buffered.Peek(sniffedBytes) // A lasting error comes back on the next read.
 	if !isManifest(name, head) {
@@ -168,7 +168,7 @@ func decodeInput(source io.Reader, name string) (content fileContent, err error)
 		if file, ok := source.(fs.File); ok {
 			rest = peekedFile{file, buffered}
 		}
-		content.plan, err = planjson.Read(rest, name)
+		content.plan, err = planjson.ReadWith(rest, name, planjson.Options{KeepJSON: len(r.policy.paths) > 0})
 		return content, err
 	}
 	data, err := io.ReadAll(io.LimitReader(buffered, maxManifestBytes+1))

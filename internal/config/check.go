@@ -34,6 +34,7 @@ func (c *Config) check() error {
 	k.checkApprovals()
 	k.checkExceptions()
 	k.checkOperations()
+	k.checkRisk()
 
 	slices.SortStableFunc(k.faults, func(a, b *diag.Diagnostic) int { return cmp.Compare(a.Line, b.Line) })
 	errs := make([]error, len(k.faults))
@@ -187,18 +188,22 @@ func (k *checker) checkApprovals() {
 		if override.Effect != "approve" && len(override.Require) > 0 {
 			k.fault(at+".effect", "bad-value", "Only the effect approve can require approvals.", "Remove effect or require.")
 		}
-		for _, team := range sortedKeys(override.Require) {
-			keyPath, count := at+".require."+team, override.Require[team]
-			if team != OwnerTeam {
-				k.required(keyPath, team != "", "Name the team that must approve.")
-				k.team(keyPath, team)
-			}
-			if members, defined := k.Teams[team]; count < 1 {
-				k.fault(keyPath, "bad-value", "A number of approvals must be at least 1.", "Leave the team out, or write `effect: auto`.")
-			} else if defined && count > len(members) {
-				k.fault(keyPath, "quorum-unreachable", fmt.Sprintf("%d approvals are required from team %q, which has %d.", count, team, len(members)),
-					"Add members to the team, or require fewer.")
-			}
+		k.quorum(at+".require", override.Require)
+	}
+}
+
+func (k *checker) quorum(at string, require map[string]int) {
+	for _, team := range sortedKeys(require) {
+		keyPath, count := at+"."+team, require[team]
+		if team != OwnerTeam {
+			k.required(keyPath, team != "", "Name the team that must approve.")
+			k.team(keyPath, team)
+		}
+		if members, defined := k.Teams[team]; count < 1 {
+			k.fault(keyPath, "bad-value", "A number of approvals must be at least 1.", "Leave the team out, or write `effect: auto`.")
+		} else if defined && count > len(members) {
+			k.fault(keyPath, "quorum-unreachable", fmt.Sprintf("%d approvals are required from team %q, which has %d.", count, team, len(members)),
+				"Add members to the team, or require fewer.")
 		}
 	}
 }

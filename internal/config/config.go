@@ -27,12 +27,15 @@ type Config struct {
 	Environments map[string]Environment `yaml:"environments"`
 	Units        []UnitEntry            `yaml:"units"`
 	Approvals    []Override             `yaml:"approvals"`
-	Policy       Policy                 `yaml:"policy"`
-	Exceptions   []Exception            `yaml:"exceptions"`
-	Volatile     []Volatile             `yaml:"volatile"`
-	Tofu         TofuRules              `yaml:"tofu"`
-	Drift        []DriftRule            `yaml:"drift"`
-	BreakGlass   BreakGlass             `yaml:"breakGlass"`
+	Risk         Risk                   `yaml:"risk"`
+	// Checklists maps a class to what its reviewers are asked to check.
+	Checklists map[string][]string `yaml:"checklists"`
+	Policy     Policy              `yaml:"policy"`
+	Exceptions []Exception         `yaml:"exceptions"`
+	Volatile   []Volatile          `yaml:"volatile"`
+	Tofu       TofuRules           `yaml:"tofu"`
+	Drift      []DriftRule         `yaml:"drift"`
+	BreakGlass BreakGlass          `yaml:"breakGlass"`
 
 	lines yamlfile.Lines
 }
@@ -58,6 +61,8 @@ type Rules struct {
 // Environment groups units that are judged alike.
 type Environment struct {
 	Production bool `yaml:"production"`
+	// Windows, if there are any, are the only times at which it is changed.
+	Windows []Window `yaml:"windows"`
 }
 
 // OwnerTeam stands for a unit's owner wherever a team is named.
@@ -95,6 +100,22 @@ func (e Exception) Expired(now time.Time) bool {
 // Policy says where Rego policies are kept.
 type Policy struct {
 	Dir string `yaml:"dir"`
+	// Data names more files and directories of data, from the repository's root.
+	Data []string `yaml:"data"`
+	// Namespaces are the packages to evaluate; by default all are.
+	Namespaces []string `yaml:"namespaces"`
+	// Lenient lets a built-in function that fails be undefined, as conftest does.
+	Lenient bool     `yaml:"lenient"`
+	Timeout Duration `yaml:"timeout"`
+}
+
+// Paths lists all that the policies are read from.
+func (p Policy) Paths() []string {
+	paths := []string{p.Dir}
+	for _, name := range p.Data {
+		paths = append(paths, cleanPath(name))
+	}
+	return paths
 }
 
 // Volatile keeps attributes out of the plan digests of the units it matches.

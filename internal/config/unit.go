@@ -28,15 +28,17 @@ const (
 
 // UnitEntry is one item of "units". Its Path may be a glob.
 type UnitEntry struct {
-	Path        string            `yaml:"path" json:"path"`
-	Name        string            `yaml:"name" json:"name"`
-	Kind        Kind              `yaml:"kind" json:"kind"`
-	Environment string            `yaml:"environment" json:"environment,omitempty"`
-	Owner       string            `yaml:"owner" json:"owner,omitempty"`
-	Critical    bool              `yaml:"critical" json:"critical,omitempty"`
-	Writer      string            `yaml:"writer" json:"writer,omitempty"`
-	DependsOn   []string          `yaml:"dependsOn" json:"dependsOn,omitempty"`
-	Env         map[string]string `yaml:"env" json:"env,omitempty"`
+	Path        string `yaml:"path" json:"path"`
+	Name        string `yaml:"name" json:"name"`
+	Kind        Kind   `yaml:"kind" json:"kind"`
+	Environment string `yaml:"environment" json:"environment,omitempty"`
+	Owner       string `yaml:"owner" json:"owner,omitempty"`
+	Critical    bool   `yaml:"critical" json:"critical,omitempty"`
+	// DataClassification is public, internal, confidential, restricted, or a label of one's own.
+	DataClassification string            `yaml:"dataClassification" json:"dataClassification,omitempty"`
+	Writer             string            `yaml:"writer" json:"writer,omitempty"`
+	DependsOn          []string          `yaml:"dependsOn" json:"dependsOn,omitempty"`
+	Env                map[string]string `yaml:"env" json:"env,omitempty"`
 	// Reads are globs, from the repository's root, for files that the unit
 	// reads in a way that its driver cannot see.
 	Reads []string `yaml:"reads" json:"reads,omitempty"`

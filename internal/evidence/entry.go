@@ -103,6 +103,7 @@ const (
 type Review struct {
 	Plan    *plan.Plan     `json:"plan"`
 	Verdict policy.Verdict `json:"verdict"`
+	Signals policy.Signals `json:"signals,omitzero"`
 }
 
 // DigestOf names a document by its content.

@@ -43,6 +43,7 @@ func (p *Permit) Run() run.Run { return p.run }
 func Decide(req Request) Decision {
 	r := req.Run
 	d := Decision{Tally: approval.Count(r, req.Records, req.Rules, req.Now)}
+	opens := req.Rules.Environments[r.Environment].NextWindow(req.Now)
 	switch {
 	case len(d.Tally.Rejections) > 0:
 		rejection := d.Tally.Rejections[0]
@@ -55,6 +56,8 @@ func Decide(req Request) Decision {
 		d.State, d.Reason = run.AwaitingApproval, needs(d.Tally.Missing)
 	case req.Hold != "":
 		d.State, d.Reason = run.Waiting, req.Hold
+	case opens.After(req.Now) && !r.Empty && r.Intent != run.Heal:
+		d.State, d.Reason = run.Waiting, fmt.Sprintf("%s is outside its change windows until %s", r.Environment, opens.Format("Mon 2006-01-02 15:04 MST"))
 	default:
 		d.State, d.Permit = run.Ready, &Permit{run: r}
 	}

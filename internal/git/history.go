@@ -113,6 +113,12 @@ func (r *Repo) Renames(ctx context.Context, from, to string) (map[string]string,
 	return renames, err
 }
 
+// Differing lists the files in which two commits differ.
+func (r *Repo) Differing(ctx context.Context, from, to string) ([]string, error) {
+	out, err := r.run(ctx, "diff-tree", "-r", "-z", "--no-renames", "--name-only", from, to)
+	return splitNul(out), err
+}
+
 // RecentAuthors lists who wrote the latest commits, the newest first.
 func (r *Repo) RecentAuthors(ctx context.Context) []string {
 	var authors []string

@@ -44,6 +44,8 @@ type Object struct {
 	// Locate, if it is set, says where a field such as "spec.containers[0].image"
 	// was written, or else its nearest parent. It may read files again.
 	Locate func(field string) (file string, line int)
+	// Placed says that the object named no namespace, and was given one.
+	Placed bool
 	// Varies lists the fields, as plan.KeyPath and plan.IndexPath spell them, to
 	// which a chart gives another value each time that it is rendered.
 	Varies []string

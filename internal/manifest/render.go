@@ -152,9 +152,10 @@ func (r *renderer) plain(ctx context.Context, dir string) ([]Object, error) {
 
 func placeInNamespace(objects []Object, namespace string) {
 	scopes := ScopesOf(objects)
-	for _, object := range objects {
+	for i, object := range objects {
 		switch id := object.ID(); scopes.Of(id) {
 		case Namespaced:
+			objects[i].Placed = id.Namespace == ""
 			object.SetNamespace(cmp.Or(id.Namespace, namespace))
 		case ClusterWide:
 			object.SetNamespace("")

@@ -53,7 +53,7 @@ func (p *Pipeline) Adopt(ctx context.Context, req AdoptRequest) (Adoption, error
 	// With no rules in force, the survey takes the commit's own.
 	sv, err := p.survey(ctx, snapshot{records: snap.records}, tip, "")
 	if err == nil {
-		err = p.drivers.checkProposed(sv.proposed.config, sv.tree, false)
+		err = p.drivers.checkProposed(sv.proposed, sv.tree, false)
 	}
 	if err != nil {
 		return Adoption{}, err

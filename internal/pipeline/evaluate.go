@@ -42,6 +42,7 @@ func (p *Pipeline) newRun(sv *survey, s *subject) run.Run {
 	now := p.now()
 	r := run.Run{
 		ID: "run-" + strings.ToLower(rand.Text()[:12]), Unit: s.name(), Kind: s.unit.Kind, Owner: s.unit.Owner, Intent: s.intent,
+		Path: s.unit.Path, Environment: s.unit.Environment,
 		Commit: sv.tree.Commit, Base: s.record.Applied.Commit, Revision: s.revision, Volatile: s.unit.Volatile, Preview: s.preview,
 		State: run.Planned, Created: now, Updated: now,
 	}
@@ -65,6 +66,9 @@ func (p *Pipeline) evaluate(ctx context.Context, sv *survey, s *subject, work *w
 		if s.intent != run.Heal { // Whoever caused the drift is not known.
 			authors, err = p.authorsOf(ctx, sv, s, r)
 		}
+		if err == nil {
+			ev.Signals, err = p.signalsOf(ctx, sv, s)
+		}
 		p.actor()
 		authorsRead <- err
 	}(ev.run)
@@ -79,7 +83,9 @@ func (p *Pipeline) evaluate(ctx context.Context, sv *survey, s *subject, work *w
 	r := &ev.run
 	r.Authors, r.Empty = authors, ev.Plan.Empty()
 	ev.Plan.Concerns = append(ev.Plan.Concerns, sv.circumstances(ev)...)
-	ev.Verdict = policy.Judge(policy.Input{Plan: ev.Plan, Purpose: ev.purpose(), Unit: s.unit, Rules: sv.rules.config, Now: p.now()})
+	if ev.Verdict, err = sv.rules.judge(ctx, policy.Input{Plan: ev.Plan, Purpose: ev.purpose(), Unit: s.unit, Signals: ev.Signals, Now: p.now()}); err != nil {
+		return nil, err
+	}
 	r.Decision, r.Requires = ev.Verdict.Decision, ev.Verdict.Requires
 	r.Digests = plan.Digests{
 		Source: digestOf("source", struct {
@@ -101,11 +107,15 @@ func (p *Pipeline) propose(ctx context.Context, sv *survey, ev *evaluation, work
 		ev.Plan = &plan.Plan{}
 		return nil
 	case ev.isRules():
-		if err := p.drivers.checkProposed(sv.proposed.config, sv.tree, true); err != nil {
+		if err := p.drivers.checkProposed(sv.proposed, sv.tree, true); err != nil {
 			return err
 		}
 		ev.resolution.Versions = map[string]string{"rules in force": sv.rules.Digest}
-		ev.Plan, err = planRules(sv.rules, sv.proposed)
+		if ev.Plan, err = planRules(sv.rules, sv.proposed); err != nil {
+			return err
+		}
+		simulation, err := p.simulate(ctx, sv.rules, sv.proposed)
+		ev.Plan.Concerns = append(ev.Plan.Concerns, simulation.remarks()...)
 		return err
 	case ev.intent == run.Forget:
 		ev.Plan = &plan.Plan{Changes: []plan.Change{{Address: ev.name(), Type: "unit", Action: plan.Forget}}}
@@ -162,11 +172,6 @@ func (sv *survey) circumstances(ev *evaluation) []plan.Concern {
 	}
 	if emails := strangers(ev.run.Authors, sv.rules.config); len(emails) > 0 {
 		concerns = append(concerns, strangerConcern(ev.name(), emails))
-	}
-	if rego := sv.rules.regoFiles(); len(rego) > 0 {
-		add("policy-not-evaluated", plan.ClassIncomplete, plan.NeedsOwner,
-			fmt.Sprintf("The rules hold Rego (%s), which this version of pandu does not evaluate.", rego[0]),
-			"Check the plan against the policies yourself before you approve.")
 	}
 	return concerns
 }

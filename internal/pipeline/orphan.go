@@ -86,7 +86,7 @@ func (sv *survey) heirOf(record store.Unit, newDir string) *subject {
 func (s *subject) inherit(record store.Unit) {
 	s.record, s.pending = record, true
 	old := record.Config
-	if old.Owner != s.unit.Owner || old.Environment != s.unit.Environment || old.Critical && !s.unit.Critical {
+	if old.Owner != s.unit.Owner || old.Environment != s.unit.Environment || old.Critical && !s.unit.Critical || old.DataSensitivity() > s.unit.DataSensitivity() {
 		s.concerns = append(s.concerns, plan.Concern{
 			Rule: "unit-handed-over", Class: plan.ClassAdoption, Floor: plan.NeedsOwner, Address: s.name(), Team: old.Owner,
 			Message: fmt.Sprintf("Moving %s here changes its owner or environment, and so how it is judged.", old.Name),

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -136,7 +137,7 @@ func (p *Pipeline) logPlan(tx *store.Tx, sv *survey, ev *evaluation) error {
 		return err
 	}
 	ev.run.Review = attachment.Digest
-	if err := saveRun(tx, ev.run); err != nil {
+	if err := cmp.Or(saveRun(tx, ev.run), keepDocuments(tx, ev)); err != nil {
 		return err
 	}
 	entry := ev.entry(evidence.Plan, sv)

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -9,8 +10,11 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/pandu-ops/pandu/internal/config"
 	"github.com/pandu-ops/pandu/internal/diag"
@@ -18,6 +22,7 @@ import (
 	"github.com/pandu-ops/pandu/internal/pattern"
 	"github.com/pandu-ops/pandu/internal/plan"
 	"github.com/pandu-ops/pandu/internal/policy"
+	"github.com/pandu-ops/pandu/internal/rego"
 	"github.com/pandu-ops/pandu/internal/store"
 )
 
@@ -28,12 +33,50 @@ var codeOwnersFiles = []string{"CODEOWNERS", ".github/CODEOWNERS", ".gitlab/CODE
 type ruleSet struct {
 	store.Rules
 	config *config.Config
+	// policies compiles the Rego among its files, once. It returns nil if there is none.
+	policies func() (*rego.Set, error)
 }
 
 func (r ruleSet) inForce() bool { return r.Generation > 0 }
 
-func (r ruleSet) regoFiles() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Files)), func(name string) bool { return path.Ext(name) != ".rego" })
+func newRuleSet(stored store.Rules, parsed *config.Config) ruleSet {
+	return ruleSet{stored, parsed, sync.OnceValues(func() (*rego.Set, error) {
+		files := maps.Clone(stored.Files)
+		delete(files, config.FileName)
+		settings := parsed.Policy
+		return rego.Load(rego.Source{Files: files, Namespaces: settings.Namespaces, Lenient: settings.Lenient, Timeout: settings.Timeout.Duration})
+	})}
+}
+
+// judge gives a plan its verdict, by the built-in rules and the team's own. Those
+// have no say over a plan that changes nothing, or only restores what they passed.
+func (r ruleSet) judge(ctx context.Context, in policy.Input) (policy.Verdict, error) {
+	if in.Rules = r.config; in.Plan.Documents != nil && !in.Plan.Empty() && in.Purpose != policy.Restore {
+		policies, err := r.policies()
+		if err == nil && policies.Decides() {
+			in.Custom, err = policies.Evaluate(ctx, in.Plan.Documents(), in.Plan.Redactor(), in.Now)
+		}
+		if err = cmp.Or(err, policy.CheckCustom(in.Custom, r.config)); err != nil {
+			return policy.Verdict{}, err
+		}
+	}
+	return policy.Judge(in), nil
+}
+
+// PolicyPaths returns the top of the checkout that holds dir, and what the working
+// tree's rules read their policies from.
+func PolicyPaths(ctx context.Context, dir string) (root string, paths []string, err error) {
+	if repo, err := git.Open(ctx, dir); err == nil {
+		dir = repo.Root
+	}
+	if _, err := os.Stat(filepath.Join(dir, config.FileName)); errors.Is(err, fs.ErrNotExist) {
+		return dir, []string{"policy"}, nil
+	}
+	rules, _, err := readConfig(os.DirFS(dir), dir)
+	if err != nil {
+		return "", nil, err
+	}
+	return dir, rules.Policy.Paths(), nil
 }
 
 // rulesInForce returns the zero value for an empty store.
@@ -46,7 +89,7 @@ func rulesInForce(tx *store.Tx) (ruleSet, error) {
 	if err != nil {
 		return ruleSet{}, fmt.Errorf("the rules in force no longer parse: %w", err)
 	}
-	return ruleSet{stored, parsed}, nil
+	return newRuleSet(stored, parsed), nil
 }
 
 func (p *Pipeline) requireRules(ctx context.Context) (ruleSet, error) {
@@ -81,14 +124,14 @@ func (d drivers) readRules(tree *git.Tree) (ruleSet, error) {
 	}
 	files := map[string][]byte{config.FileName: text}
 	closure := tree.NewClosure()
-	for _, name := range append([]string{parsed.Policy.Dir}, codeOwnersFiles...) {
+	for _, name := range append(parsed.Policy.Paths(), codeOwnersFiles...) {
 		if err := closure.Add(name); err != nil {
 			return ruleSet{}, err
 		}
 	}
 	for _, file := range closure.Files() {
 		// A folder named "policy" may also hold a unit, such as one of IAM policies.
-		isUnitFile := !isRulesFile(file.Path) && (d[config.KindTofu].Holds(tree, path.Dir(file.Path)) || inKubeUnit(parsed, file.Path))
+		isUnitFile := !isRulesFile(file.Path) && within(parsed.Policy.Dir, file.Path) && (d[config.KindTofu].Holds(tree, path.Dir(file.Path)) || inKubeUnit(parsed, file.Path))
 		if info, err := tree.Stat(file.Path); err != nil || info.IsDir() || isUnitFile {
 			continue
 		}
@@ -96,7 +139,7 @@ func (d drivers) readRules(tree *git.Tree) (ruleSet, error) {
 			return ruleSet{}, err
 		}
 	}
-	return ruleSet{store.Rules{Commit: tree.Commit, Digest: digestOf("rules", files), Files: files}, parsed}, nil
+	return newRuleSet(store.Rules{Commit: tree.Commit, Digest: digestOf("rules", files), Files: files}, parsed), nil
 }
 
 func inKubeUnit(rules *config.Config, file string) bool {
@@ -116,9 +159,13 @@ func isRulesFile(name string) bool {
 	return name == config.FileName || path.Ext(name) == ".rego" || slices.Contains(codeOwnersFiles, name)
 }
 
-// checkProposed refuses rules that cannot be resolved in their own commit, or
-// that nobody could ever change again.
-func (d drivers) checkProposed(rules *config.Config, tree fs.FS, needsSigner bool) error {
+// checkProposed refuses rules that do not compile, that cannot be resolved in their
+// own commit, or that nobody could ever change again.
+func (d drivers) checkProposed(proposed ruleSet, tree fs.FS, needsSigner bool) error {
+	rules := proposed.config
+	if _, err := proposed.policies(); err != nil {
+		return err
+	}
 	if _, err := rules.Resolve(tree, d.holds(tree)); err != nil {
 		return err
 	}

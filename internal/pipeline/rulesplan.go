@@ -7,6 +7,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/pandu-ops/pandu/internal/config"
 	"github.com/pandu-ops/pandu/internal/evidence"
@@ -60,6 +61,14 @@ func changedParts(was, now map[string]plan.Value) []plan.Change {
 	return changes
 }
 
+// fileAddress keeps a file at the top apart from a key of pandu.yaml.
+func fileAddress(name string) string {
+	if strings.Contains(name, "/") {
+		return name
+	}
+	return "./" + name
+}
+
 func field(name string, value plan.Value) plan.Value {
 	return plan.Object(plan.Member{Key: name, Value: value})
 }
@@ -68,19 +77,15 @@ func rulesParts(rules ruleSet) (map[string]plan.Value, error) {
 	parts := map[string]plan.Value{}
 	for name, text := range rules.Files {
 		if name != config.FileName {
-			parts["./"+name] = field("content", plan.String(string(textfile.Decode(text))))
+			parts[fileAddress(name)] = field("content", plan.String(string(textfile.Decode(text))))
 		}
 	}
 	documents, err := yamlfile.Documents(config.FileName, rules.Files[config.FileName])
 	if err != nil {
 		return nil, err
 	}
-	var sections map[string]any
-	if err := documents[0].Decode(&sections); err != nil {
-		return nil, fmt.Errorf("%s: %w", config.FileName, err)
-	}
-	for name, section := range sections {
-		switch value := plan.FromGo(section); name {
+	for name, value := range yamlfile.Value(documents[0]).Members() {
+		switch name {
 		case "units":
 			addUnitParts(parts, value)
 		case "people", "teams", "environments":

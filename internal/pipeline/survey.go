@@ -237,6 +237,9 @@ func previewOf(proposed, current config.Unit, rules *config.Config) config.Unit 
 
 func noMilderThan(unit, other config.Unit) config.Unit {
 	unit.Critical = unit.Critical || other.Critical
+	if other.DataSensitivity() > unit.DataSensitivity() {
+		unit.DataClassification = other.DataClassification
+	}
 	if other.Production && !unit.Production {
 		unit.Production, unit.Environment = true, other.Environment
 	}

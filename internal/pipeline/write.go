@@ -172,6 +172,9 @@ func (w *write) end(tx *store.Tx, result executor.Outcome) (err error) {
 	if w.ev.run, err = w.ev.run.Move(result.State, reason, w.now()); err != nil {
 		return err
 	}
+	// A sync that was refused whole, or that may pass by itself, has done no harm.
+	w.ev.run.Troubled = result.State == run.Failed && (!w.reconciles() || result.Failure == run.Final ||
+		result.Failure == run.Lasting && slices.ContainsFunc(result.Objects, func(object run.Object) bool { return object.Fate == run.ObjectApplied }))
 	entry := evidence.ForRun(evidence.ApplyEnd, w.ev.run)
 	entry.Token, entry.Intent, entry.Failed = w.leases[0].Token, w.ev.intent, failedObjects(result.Objects)
 	if len(result.Log) > 0 {

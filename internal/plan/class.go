@@ -27,25 +27,30 @@ const (
 	ClassUnknownValue    Class = "unknown-value"
 	ClassUnclassified    Class = "unclassified"
 	ClassBlastRadius     Class = "blast-radius"
+	// ClassPolicy is a result of Rego. ClassHistory is of a unit whose last changes went badly.
+	ClassPolicy  Class = "policy"
+	ClassHistory Class = "history"
 )
 
 // The classes of a change's circumstances. Each needs the owner in every
 // environment: the rules may ask for more, never for less.
 const (
-	ClassIncomplete    Class = "incomplete"
-	ClassCritical      Class = "critical"
-	ClassUnknownAuthor Class = "unknown-author"
-	ClassAdoption      Class = "adoption"
-	ClassRules         Class = "rules"
+	ClassIncomplete         Class = "incomplete"
+	ClassCritical           Class = "critical"
+	ClassUnknownAuthor      Class = "unknown-author"
+	ClassAdoption           Class = "adoption"
+	ClassRules              Class = "rules"
+	ClassPath               Class = "path"
+	ClassDataClassification Class = "data-classification"
 )
 
 // Classes lists every class, the most dangerous first.
 func Classes() []Class {
 	return []Class{
 		ClassStatefulDelete, ClassEncryptionOff, ClassPublicAdmin, ClassPublicData, ClassWildcardAdmin,
-		ClassAuditOff, ClassPlaintextSecret, ClassInvalid, ClassOwnership, ClassExec, ClassMigration,
+		ClassAuditOff, ClassPlaintextSecret, ClassInvalid, ClassOwnership, ClassPolicy, ClassExec, ClassMigration,
 		ClassPrivileged, ClassMutableImage, ClassSafeguard, ClassIAM, ClassSecret, ClassNetwork,
-		ClassDatabase, ClassDestroy, ClassUnknownValue, ClassUnclassified, ClassBlastRadius,
-		ClassIncomplete, ClassCritical, ClassUnknownAuthor, ClassAdoption, ClassRules,
+		ClassDatabase, ClassDestroy, ClassUnknownValue, ClassUnclassified, ClassBlastRadius, ClassHistory,
+		ClassIncomplete, ClassCritical, ClassUnknownAuthor, ClassAdoption, ClassRules, ClassPath, ClassDataClassification,
 	}
 }

@@ -5,6 +5,8 @@
 // digest never do. Drivers make plans; judging them belongs to package policy.
 package plan
 
+import "encoding/json"
+
 // Action is what happens to one address.
 type Action string
 
@@ -50,11 +52,17 @@ type Change struct {
 	After     Value        `json:"after,omitzero"`
 	// ForcedBy lists the attributes that force a replacement.
 	ForcedBy []string `json:"forcedBy,omitempty"`
+	// Reason says why it is replaced, where no attribute forces that.
+	Reason string `json:"reason,omitempty"`
 	// Pending lists the attributes, as dotted names, that the configuration sets
 	// and that may be unknown. Any other unknown is the provider's own choice.
 	Pending []string `json:"pending,omitempty"`
 	// Literal lists the sensitive attributes whose values the configuration spells out.
 	Literal []string `json:"literal,omitempty"`
+	// Constant lists all the attributes that it spells out. Instances share the list.
+	Constant []string `json:"-"`
+	// FromVariable lists the attributes that newly put a variable's secret into the state.
+	FromVariable []string `json:"fromVariable,omitempty"`
 	// File and Line are where it is declared, if the source is at hand.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
@@ -71,6 +79,8 @@ const (
 	NeedsOwner Floor = "owner"
 	// Refused is a block that no override or exception lifts.
 	Refused Floor = "refused"
+	// Remark costs nothing.
+	Remark Floor = "remark"
 )
 
 // Concern is something that a driver or the pipeline knows about a change and
@@ -102,11 +112,23 @@ type Plan struct {
 	Concerns []Concern `json:"concerns,omitempty"`
 	// HasPriorState says that the target already holds managed resources.
 	HasPriorState bool `json:"-"`
+	// Documents returns what a team's own policies read. It may be nil.
+	Documents func() []Document `json:"-"`
 
 	// Conceal sets these. maskedNames are the originals of the addresses and
 	// import ids that held a secret.
 	secrets     *Redactor
 	maskedNames []string
+}
+
+// Document is one input of a policy: a whole engine's plan, or one object. It
+// holds secrets.
+type Document struct {
+	// Address, File and Line are an object's.
+	Address string          `json:"address,omitempty"`
+	File    string          `json:"file,omitempty"`
+	Line    int             `json:"line,omitempty"`
+	JSON    json.RawMessage `json:"json"`
 }
 
 // Digests name what an approval is bound to. Each is "SCHEME:HEX".

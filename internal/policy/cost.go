@@ -68,6 +68,8 @@ var classCosts = map[plan.Class]struct{ production, elsewhere cost }{
 	plan.ClassDestroy:         {owner, free},
 	plan.ClassUnknownValue:    {ownerSecurity, owner},
 	plan.ClassUnclassified:    {owner, free},
+	plan.ClassPolicy:          {blocked, blocked},
+	plan.ClassHistory:         {owner, owner},
 	plan.ClassBlastRadius:     {owner, free},
 }
 
@@ -75,7 +77,7 @@ var classCosts = map[plan.Class]struct{ production, elsewhere cost }{
 func (in Input) price(concern plan.Concern, finding *Finding) []Requirement {
 	row, listed := classCosts[concern.Class]
 	c := row.elsewhere
-	if in.Unit.Production {
+	if in.Unit.Production || in.Unit.DataSensitivity() != config.Ordinary {
 		c = row.production
 	}
 	if i := in.override(concern.Class); i >= 0 {
@@ -117,7 +119,8 @@ func (in Input) override(class plan.Class) int {
 		return -1
 	}
 	return slices.IndexFunc(in.Rules.Approvals, func(o config.Override) bool {
-		return (o.Class == "" || o.Class == class) && (o.Environment == "" || o.Environment == in.Unit.Environment) &&
+		// An override of every class is about the built-in ones, not about a team's own denials.
+		return (o.Class == "" && class != plan.ClassPolicy || o.Class == class) && (o.Environment == "" || o.Environment == in.Unit.Environment) &&
 			pattern.Path(o.Unit, in.Unit.Name)
 	})
 }

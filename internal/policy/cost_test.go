@@ -47,11 +47,11 @@ func TestWhatEachClassCosts(t *testing.T) {
 	covered := 0
 	for _, row := range [][3]string{
 		{"stateful-delete", "block", owner},
-		{"encryption-off public-admin public-data wildcard-admin audit-off plaintext-secret invalid ownership", "block", "block"},
+		{"encryption-off public-admin public-data wildcard-admin audit-off plaintext-secret invalid ownership policy", "block", "block"},
 		{"exec privileged iam secret network unknown-value", security, owner},
 		{"migration safeguard database", data, "auto"},
 		{"mutable-image destroy unclassified blast-radius", owner, "auto"},
-		{"incomplete critical unknown-author adoption rules", owner, owner},
+		{"incomplete critical unknown-author adoption rules history path data-classification", owner, owner},
 	} {
 		for class := range strings.FieldsSeq(row[0]) {
 			covered++

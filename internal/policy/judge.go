@@ -18,6 +18,8 @@ type observation struct {
 	plan.Concern
 	// inherited marks an old fault that the change leaves alone.
 	inherited bool
+	// fixed are approvals that the rules themselves have named, in place of a price.
+	fixed []Requirement
 }
 
 // Judge decides what may happen to a plan. It needs the plan as its driver made
@@ -30,14 +32,21 @@ func Judge(in Input) Verdict {
 			Rule: seen.Rule, Class: seen.Class, Effect: EffectWarn, Address: seen.Address, Field: seen.Field,
 			File: seen.File, Line: seen.Line, Message: seen.Message, Fix: seen.Fix,
 		}
-		if !seen.inherited {
-			for _, requirement := range in.price(seen.Concern, &finding) {
-				needed[requirement.Team] = max(needed[requirement.Team], requirement.Count)
-			}
+		var approvals []Requirement
+		switch {
+		case seen.inherited || seen.Floor == plan.Remark:
+		case len(seen.fixed) > 0:
+			finding.Effect, approvals = EffectApprove, in.named(seen.fixed)
+		default:
+			approvals = in.price(seen.Concern, &finding)
+		}
+		for _, requirement := range approvals {
+			needed[requirement.Team] = max(needed[requirement.Team], requirement.Count)
 		}
 		v.Findings = append(v.Findings, finding)
 	}
 	sortFindings(v.Findings)
+	v.Checklists = checklistsFor(v.Findings, in.Rules)
 	switch {
 	case len(v.Findings) > 0 && v.Findings[0].Effect == EffectBlock:
 		v.Decision = Block
@@ -53,6 +62,9 @@ func observe(in Input) []observation {
 		seen = slices.DeleteFunc(seen, func(o observation) bool { return o.Class != plan.ClassStatefulDelete })
 	} else if in.Unit.Kind != config.KindRules && !in.Unsized {
 		seen = append(seen, observeSize(in.Plan.Changes)...)
+	}
+	if in.Purpose != Restore {
+		seen = append(append(seen, observeSignals(in)...), observeCustom(in.Custom, in.Plan)...)
 	}
 	for _, concern := range in.Plan.Concerns {
 		seen = append(seen, observation{Concern: concern})

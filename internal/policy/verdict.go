@@ -58,6 +58,8 @@ type Verdict struct {
 	Decision Decision      `json:"decision"`
 	Findings []Finding     `json:"findings"`
 	Requires []Requirement `json:"requires"`
+	// Checklists are no part of the digest.
+	Checklists []Checklist `json:"checklists,omitempty"`
 }
 
 // Purpose is why a plan would be applied.
@@ -83,8 +85,11 @@ type Input struct {
 	Unit config.Unit
 	// Rules are those in force. Without them, teams keep their built-in names:
 	// "owner", "security" and "data".
-	Rules *config.Config
-	Now   time.Time
+	Rules   *config.Config
+	Now     time.Time
+	Signals Signals
+	// Custom are the results of the team's own policies.
+	Custom []Custom
 	// Unsized says that the plan lists all that is declared, not what would
 	// change, so that its size is no blast radius.
 	Unsized bool

@@ -186,16 +186,16 @@ func unmatched(list, other plan.Value) []int {
 
 // walkStrings reports whether it had a better way than to show both whole.
 func (d *differ) walkStrings(path string, before, after plan.Value) bool {
-	was, wasJSON := asDocument(before)
-	now, nowJSON := asDocument(after)
+	was, now, format := asDocuments(before, after)
 	switch {
-	case wasJSON && nowJSON && was.Equal(now):
+	case format == "JSON" && was.Equal(now):
 		d.add(signChanged, path, ": the same JSON, written another way")
-	case wasJSON && nowJSON:
+	// Two YAML texts with one structure differ in their comments, which may matter.
+	case format != "" && !was.Equal(now):
 		// Inside a document nothing is the provider's noise.
 		inner := differ{}
 		inner.walk("", was, now)
-		d.add(signBetween(before, after), path, " (JSON)")
+		d.add(signBetween(before, after), path, " ("+format+")")
 		for _, line := range inner.lines {
 			d.lines = append(d.lines, diffLine{line.indent + "    ", line.sign, line.text})
 		}
@@ -216,15 +216,6 @@ func signBetween(before, after plan.Value) string {
 		return signRemoved
 	}
 	return signChanged
-}
-
-func asDocument(v plan.Value) (plan.Value, bool) {
-	text := strings.TrimSpace(v.Text())
-	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
-		return plan.Value{}, v.IsZero()
-	}
-	document, err := plan.ParseJSON([]byte(text))
-	return document, err == nil && document.Len() > 0
 }
 
 func (d *differ) addLineDiff(before, after string) {

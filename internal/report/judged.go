@@ -21,12 +21,13 @@ type Judged struct {
 
 // JudgedJSON is the public JSON form of a judged plan. No array is null.
 type JudgedJSON struct {
-	Decision policy.Decision      `json:"decision"`
-	Digests  plan.Digests         `json:"digests"`
-	Summary  plan.Summary         `json:"summary"`
-	Changes  []ChangeJSON         `json:"changes"`
-	Findings []policy.Finding     `json:"findings"`
-	Requires []policy.Requirement `json:"requires"`
+	Decision   policy.Decision      `json:"decision"`
+	Digests    plan.Digests         `json:"digests"`
+	Summary    plan.Summary         `json:"summary"`
+	Changes    []ChangeJSON         `json:"changes"`
+	Findings   []policy.Finding     `json:"findings"`
+	Requires   []policy.Requirement `json:"requires"`
+	Checklists []policy.Checklist   `json:"checklists,omitempty"`
 }
 
 // ChangeJSON names one change, without its values.
@@ -49,7 +50,7 @@ func (j Judged) JSON() JudgedJSON {
 		changes[i] = ChangeJSON{c.Address, c.Type, c.Action, c.Order, c.Deposed, c.MovedFrom, c.ImportID}
 	}
 	return JudgedJSON{
-		Decision: j.Verdict.Decision, Digests: j.Digests, Summary: p.Summary(), Changes: changes,
+		Decision: j.Verdict.Decision, Digests: j.Digests, Summary: p.Summary(), Changes: changes, Checklists: j.Verdict.Checklists,
 		Findings: append([]policy.Finding{}, j.Verdict.Findings...),
 		Requires: append([]policy.Requirement{}, j.Verdict.Requires...),
 	}

@@ -28,6 +28,12 @@ func (j Judged) WriteText(w io.Writer, s Style) error {
 		}
 		writeFindings(out, s, group)
 	}
+	for _, list := range j.Verdict.Checklists {
+		fmt.Fprintf(out, "\n%s\n", s.Bold("Checklist for "+Clean(string(list.Class))))
+		for _, item := range list.Items {
+			fmt.Fprintln(out, "  [ ] "+folded(item, "      "))
+		}
+	}
 	for _, section := range j.sections() {
 		fmt.Fprintf(out, "\n%s\n", s.Bold(section.title))
 		for _, c := range section.changes {

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/pandu-ops/pandu/internal/diag"
@@ -37,7 +38,8 @@ func WriteOutcomesMarkdown(w io.Writer, outcomes []pipeline.Outcome) error {
 }
 
 // WriteMarkdown writes a report that fits a pull request's comment. Where space
-// runs out, the findings of every plan go before any diff.
+// runs out, the totals and losses of every plan go before any finding, and those
+// before any diff.
 func (r Review) WriteMarkdown(w io.Writer) error { return r.writeMarkdown(w, &markdown{}) }
 
 func (r Review) writeMarkdown(w io.Writer, m *markdown) error {
@@ -54,8 +56,24 @@ func (r Review) writeMarkdown(w io.Writer, m *markdown) error {
 			decision = codeSpan(p.Path) + " " + decision
 		}
 		m.add(fmt.Sprintf("### %s: %s\n\nPlan: %s\n\n", decision, prose(strings.TrimSuffix(consequence, ".")), p.tally()))
+		m.add(p.markdownLosses())
+	}
+	for _, p := range plans {
+		if !r.single() && len(p.Verdict.Findings) > 0 {
+			m.add(fmt.Sprintf("#### Findings in %s\n\n", codeSpan(p.Path)))
+		}
+		if r.single() && len(p.Verdict.Findings) > 0 {
+			m.add("**Findings**\n\n")
+		}
 		for _, group := range p.alike() {
 			m.add(markdownFindings(group))
+		}
+		for _, list := range p.Verdict.Checklists {
+			m.add(fmt.Sprintf("**Checklist for %s**\n\n", codeSpan(string(list.Class))))
+			for _, item := range list.Items {
+				m.add("- [ ] " + prose(item) + "\n")
+			}
+			m.add("\n")
 		}
 	}
 	for _, p := range plans {
@@ -82,6 +100,28 @@ func (m *markdown) add(text string) {
 		return
 	}
 	m.WriteString(text)
+}
+
+// markdownLosses lists what is deleted or replaced, the most dangerous first.
+func (j Judged) markdownLosses() string {
+	const most = 30
+	losses := slices.DeleteFunc(j.byDanger(), func(c plan.Change) bool { return c.Action != plan.Delete && c.Action != plan.Replace })
+	if len(losses) == 0 {
+		return ""
+	}
+	var b strings.Builder
+	b.WriteString("**Destructive changes**\n\n")
+	for _, c := range losses[:min(len(losses), most)] {
+		fmt.Fprintf(&b, "- %s %s", c.Action, codeSpan(c.Name()))
+		if len(c.ForcedBy) > 0 {
+			b.WriteString(", forced by " + codeSpan(abridged(c.ForcedBy, 3)))
+		}
+		b.WriteString("\n")
+	}
+	if len(losses) > most {
+		fmt.Fprintf(&b, "- and %d more\n", len(losses)-most)
+	}
+	return b.String() + "\n"
 }
 
 func markdownFindings(group []policy.Finding) string {

@@ -67,12 +67,14 @@ type Author struct {
 
 // Run is one plan of one unit.
 type Run struct {
-	ID     string      `json:"id"`
-	Unit   string      `json:"unit"`
-	Kind   config.Kind `json:"kind"`
-	Owner  string      `json:"owner"`
-	Intent Intent      `json:"intent"`
-	Commit string      `json:"commit"`
+	ID          string      `json:"id"`
+	Unit        string      `json:"unit"`
+	Kind        config.Kind `json:"kind"`
+	Path        string      `json:"path,omitempty"`
+	Environment string      `json:"environment,omitempty"`
+	Owner       string      `json:"owner"`
+	Intent      Intent      `json:"intent"`
+	Commit      string      `json:"commit"`
 	// Base is the commit that was last applied when this was planned.
 	Base string `json:"base,omitempty"`
 	// Revision is the part of the source digest that Git and the rules settle.
@@ -87,6 +89,8 @@ type Run struct {
 	Requires []policy.Requirement `json:"requires,omitempty"`
 	// Empty says that the plan changes nothing.
 	Empty bool `json:"empty,omitempty"`
+	// Troubled says that it failed in a way that counts against the unit's next changes.
+	Troubled bool `json:"troubled,omitempty"`
 	// Preview says that the unit's configuration is not in force yet.
 	Preview bool `json:"preview,omitempty"`
 	// WaitsFor says what had to happen first when this was last planned.

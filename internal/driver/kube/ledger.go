@@ -64,6 +64,7 @@ type entry struct {
 	// Pruned marks a stray that was deleted.
 	Pruned bool `json:"pruned,omitempty"`
 
+	placed bool
 	varies []string
 	locate func(field string) (file string, line int)
 }
@@ -77,7 +78,7 @@ func entriesOf(objects []manifest.Object) (lasting, hooks []*entry, err error) {
 		}
 		e := &entry{
 			ID: object.ID(), Version: object.GroupVersionKind().Version, Body: body, File: object.File, Line: object.Line,
-			varies: object.Varies, locate: object.Locate,
+			placed: object.Placed, varies: object.Varies, locate: object.Locate,
 		}
 		if _, isHook := manifest.HookOf(object.Unstructured, false); isHook {
 			hooks = append(hooks, e)

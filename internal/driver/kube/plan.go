@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -65,7 +66,7 @@ func PlanOf(rendered manifest.Rendered) *plan.Plan {
 	p := &proposal{}
 	var err error
 	if p.objects, p.hooks, err = entriesOf(rendered.Objects); err != nil {
-		return &plan.Plan{Concerns: []plan.Concern{{Rule: "bad-value", Class: plan.ClassInvalid, Message: err.Error(), Fix: "Put the value in quotes."}}}
+		return &plan.Plan{Documents: p.documents, Concerns: []plan.Concern{{Rule: "bad-value", Class: plan.ClassInvalid, Message: err.Error(), Fix: "Put the value in quotes."}}}
 	}
 	p.compare()
 	for _, hook := range p.hooks { // A review cannot tell an install from an upgrade.
@@ -78,7 +79,7 @@ func PlanOf(rendered manifest.Rendered) *plan.Plan {
 }
 
 func (p *proposal) finishPlan(concerns []plan.Concern) {
-	p.plan = &plan.Plan{Concerns: concerns}
+	p.plan = &plan.Plan{Concerns: concerns, Documents: p.documents}
 	for _, s := range p.steps {
 		p.plan.Changes = append(p.plan.Changes, s.Change)
 	}
@@ -88,6 +89,24 @@ func (p *proposal) finishPlan(concerns []plan.Concern) {
 	p.plan.Sort()
 	p.secrets = secretsOf(p.objects, p.hooks, p.book.Objects)
 	p.plan.Conceal(p.secrets)
+}
+
+// documents are the objects that the plan writes, as they were rendered.
+func (p *proposal) documents() []plan.Document {
+	var documents []plan.Document
+	for _, s := range slices.Concat(p.steps, p.runs) {
+		if s.to == nil {
+			continue
+		}
+		body := s.to.Body
+		if s.to.placed {
+			object := s.to.object()
+			object.SetNamespace("")
+			body, _ = json.Marshal(object.Object) // It was just read from JSON.
+		}
+		documents = append(documents, plan.Document{Address: s.Address, File: s.File, Line: s.Line, JSON: body})
+	}
+	return documents
 }
 
 // compare works out the steps. The plan of a revision stays the same however much

@@ -177,7 +177,7 @@ func (s *session) makePlan(ctx context.Context, modules *moduleTree) (*plan.Plan
 		return nil, "", err
 	}
 	planned, err := planjson.ReadWith(bytes.NewReader(shown), s.Unit.Path, planjson.Options{
-		Secrets: s.secrets, Locate: modules.locate, DestroyProvisioners: modules.hasDestroyProvisioner,
+		KeepJSON: true, Secrets: s.secrets, Locate: modules.locate, DestroyProvisioners: modules.hasDestroyProvisioner,
 	})
 	return planned, version, err
 }

@@ -38,7 +38,7 @@ func ShowPlanFile(ctx context.Context, path string) (*plan.Plan, error) {
 	for _, dir := range showDirs(file, cmp.Or(env["TF_DATA_DIR"], dataDir)) {
 		out, err := process{argv: []string{maker.path, "show", "-json", "-no-color", file}, dir: dir, env: env}.run(ctx)
 		if err == nil {
-			return planjson.ReadWith(bytes.NewReader(fromFirstObject(out.stdout)), path, planjson.Options{Secrets: secrets})
+			return planjson.ReadWith(bytes.NewReader(fromFirstObject(out.stdout)), path, planjson.Options{KeepJSON: true, Secrets: secrets})
 		}
 		if ctx.Err() != nil {
 			return nil, err

@@ -35,7 +35,7 @@ admin-port-open:
   class: public-admin
   what: An admin or database port is open to the whole internet
   why: Scanners find such a port within minutes.
-  fix: Allow only the addresses or security groups that need it, or use a VPN or Session Manager.
+  fix: Allow only the addresses or security groups that need it, or use a VPN or the cloud's own bastion service.
 
 public-endpoint:
   class: public-admin
@@ -48,6 +48,12 @@ public-trust:
   what: Anyone can assume this role
   why: Any AWS account gets all of its permissions.
   fix: Name the principals, or add a condition such as aws:PrincipalOrgID.
+
+public-federation:
+  class: public-admin
+  what: Anyone with an account at the identity provider can assume this {noun}
+  why: The provider issues tokens to all of its customers, and no condition says which of them is meant.
+  fix: Add a condition on the token's subject that names your organisation in full, such as repo:ORG/REPO:*.
 
 public-policy:
   class: public-data
@@ -67,6 +73,12 @@ public-access-block-off:
   why: An ACL or a policy, old or new, can then make the data public.
   fix: Set all four settings of the public access block to true. To serve files, put CloudFront in front of a private bucket.
 
+public-access-allowed:
+  class: public-data
+  what: This {noun} no longer refuses public access
+  why: A grant, old or new, can then make the data public.
+  fix: Keep the setting. To serve files, put a CDN in front of private storage.
+
 public-access-block-removed:
   class: public-data
   what: This {noun} is removed, and what it protects stays
@@ -85,6 +97,12 @@ admin-policy-attached:
   why: Whoever gets it controls the whole account.
   fix: Attach a policy with only the actions and resources that are needed.
 
+owner-role:
+  class: wildcard-admin
+  what: The owner role is granted
+  why: Whoever gets it controls everything in its scope, and who else may.
+  fix: Grant roles with only the permissions that are needed.
+
 audit-removed:
   class: audit-off
   what: This {noun} is removed
@@ -101,7 +119,7 @@ secret-in-source:
   class: plaintext-secret
   what: A secret of this {noun} is written in the configuration
   why: Whoever can read the repository, or its history, has it.
-  fix: Change the secret, and pass it in through a sensitive variable or have it generated.
+  fix: Change the secret, and pass it in through an ephemeral variable or have it generated.
 
 runs-code:
   class: exec
@@ -157,6 +175,24 @@ iam-change:
   why: A grant that is too wide goes unnoticed until it is abused; one too narrow breaks its users.
   fix: Check that each principal gets only what it needs.
 
+deny-weakened:
+  class: iam
+  what: A Deny statement of this {noun} is removed or narrowed
+  why: Any Allow that it held back, here or in another policy, takes effect.
+  fix: Keep the statement, or check who is allowed these actions without it.
+
+trust-any-subject:
+  class: iam
+  what: This {noun} trusts every identity of a provider
+  why: Any workload that the provider vouches for gets its permissions.
+  fix: Add a condition on the token's subject.
+
+secret-in-state:
+  class: secret
+  what: A secret goes from a plain variable into the state
+  why: Whoever can read the state or a saved plan has it, even if the variable is marked sensitive.
+  fix: Pass an ephemeral variable to the write-only attribute, such as password_wo, or let the service manage the secret, as with manage_master_user_password.
+
 secret-change:
   class: secret
   what: The keys or secrets of this {noun} change
@@ -168,6 +204,18 @@ network-change:
   what: This {noun} changes what can be reached
   why: That can expose a service, or cut one off.
   fix: Check the sources, destinations and ports against what is meant to be reachable.
+
+guardrail-change:
+  class: iam
+  what: This {noun} changes what is allowed or watched across the account
+  why: Other changes rely on it to refuse or report what they get wrong.
+  fix: Check what it no longer covers, and what it would now refuse.
+
+runs-template:
+  class: exec
+  what: This {noun} deploys a template of its own
+  why: No plan shows the resources that the template creates, changes or deletes.
+  fix: Read the template, and the service's own preview of it, before you approve.
 
 database-change:
   class: database
@@ -223,7 +271,7 @@ critical-unit:
   why: Every change to it needs its owner.
   fix: Ask the owner to approve.
 
-# The rules below are raised only by Kubernetes objects.
+# The rules below are worded for Kubernetes objects and other containers.
 
 stateful-prune:
   class: stateful-delete
@@ -326,3 +374,27 @@ unknown-field:
   what: This {noun} has a field that does not exist there
   why: The API server would reject the object, or drop the field in silence.
   fix: Check its spelling and its indentation.
+
+sensitive-path:
+  class: path
+  what: The change comes from files that the rules single out
+  why: What they hold needs a second look, whatever the plan shows.
+  fix: Read the change to those files before you approve.
+
+restricted-data:
+  class: data-classification
+  what: This unit holds restricted data
+  why: Every change to it needs its owner.
+  fix: Check that the change gives nobody new a way to that data.
+
+many-dependents:
+  class: blast-radius
+  what: Many units depend on this one
+  why: A mistake here reaches all of them.
+  fix: Check that they can bear the change, above all to its outputs.
+
+troubled-history:
+  class: history
+  what: This unit has had trouble lately
+  why: Its next change is more likely to go wrong too.
+  fix: Check that the cause is mended. It is forgotten after three clean changes, or when risk.history has passed.

@@ -51,6 +51,11 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_unit ON runs (unit, seq);
 CREATE INDEX runs_by_state ON runs (state, unit);
 
+CREATE TABLE policy_inputs (
+    seq    INTEGER PRIMARY KEY,
+    sealed BLOB NOT NULL
+);
+
 -- The signed statement itself is in the log entry.
 CREATE TABLE statements (
     entry    BIGINT PRIMARY KEY,

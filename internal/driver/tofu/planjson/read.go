@@ -7,6 +7,7 @@ package planjson
 
 import (
 	"bufio"
+	"bytes"
 	"io"
 	"slices"
 	"strings"
@@ -24,6 +25,8 @@ const (
 
 // Options is what a caller knows beside the JSON. Every field may be left out.
 type Options struct {
+	// KeepJSON gives the plan its Documents, at the cost of holding all the text.
+	KeepJSON bool
 	// Secrets are masked like those that the plan marks.
 	Secrets []string
 	// Locate says where the resource at an instance's address is declared.
@@ -41,7 +44,12 @@ func ReadWith(r io.Reader, name string, opts Options) (*plan.Plan, error) {
 	if knownSize(r) > MaxBytes {
 		return nil, tooLarge(name)
 	}
-	input := bufio.NewReader(textfile.NewReader(&limitedReader{r, MaxBytes}))
+	text, kept := textfile.NewReader(&limitedReader{r, MaxBytes}), new(bytes.Buffer)
+	if opts.KeepJSON {
+		kept.Grow(int(max(knownSize(r), 0)))
+		text = io.TeeReader(text, kept)
+	}
+	input := bufio.NewReader(text)
 	head, _ := input.Peek(input.Size()) // A lasting error comes back on the next read.
 	if err := refuseOtherText(name, head); err != nil {
 		return nil, err
@@ -53,6 +61,9 @@ func ReadWith(r io.Reader, name string, opts Options) (*plan.Plan, error) {
 	d.fields(d.section)
 	if err := d.check(name); err != nil {
 		return nil, err
+	}
+	if opts.KeepJSON {
+		d.plan.Documents = func() []plan.Document { return []plan.Document{{JSON: kept.Bytes()}} }
 	}
 	return d.finish(opts), nil
 }
@@ -122,6 +133,7 @@ func (d *document) finish(opts Options) *plan.Plan {
 	}
 	d.finishOutputs()
 	d.plan.Sort()
+	variables := d.variableTexts()
 	for i := range d.plan.Changes {
 		c := &d.plan.Changes[i]
 		if opts.Locate != nil {
@@ -129,6 +141,7 @@ func (d *document) finish(opts Options) *plan.Plan {
 		}
 		declared, found := d.declared[configAddress(c.Address)]
 		c.Pending, c.Literal = pending(c, declared, found), literal(c, declared)
+		c.Constant, c.FromVariable = declared.constant, variables.storedBy(c)
 		d.noteExecution(c, declared, opts)
 	}
 	d.noteInvocations(opts)

@@ -1,0 +1,137 @@
+package rego
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/util"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/yamlfile"
+)
+
+// IsData reports whether a file may hold data for policies.
+func IsData(name string) bool {
+	return slices.Contains([]string{".json", ".yaml", ".yml"}, path.Ext(name))
+}
+
+// loadData merges files at the root of data, as conftest's --data does. It takes
+// only the keys that a policy names, so that test fixtures cannot clash.
+func (s *Set) loadData() error {
+	s.data = map[string]any{}
+	wanted, all := s.dataKeys()
+	if len(wanted) == 0 && !all {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Files)) {
+		if !IsData(name) {
+			continue
+		}
+		if len(s.Files[name]) > MaxFileBytes {
+			return tooLarge(name)
+		}
+		documents, err := decodeDocuments(name, s.Files[name])
+		if err != nil {
+			return err
+		}
+		for _, document := range documents {
+			members, _ := document.(map[string]any)
+			maps.DeleteFunc(members, func(key string, _ any) bool { return !all && !wanted[key] })
+			if clash := merge(s.data, members); clash != "" {
+				return diag.At(name, 0, "bad-policy-data", fmt.Sprintf("It sets data%s, which another data file sets too.", clash), "Keep it in one file.")
+			}
+		}
+	}
+	return nil
+}
+
+// dataKeys finds the top-level keys of data that no package accounts for.
+func (s *Set) dataKeys() (keys map[string]bool, all bool) {
+	keys = map[string]bool{}
+	for _, module := range s.compiler.Modules {
+		for _, defined := range module.Rules {
+			ast.WalkRefs(defined, func(ref ast.Ref) bool {
+				if !ref.HasPrefix(ast.DefaultRootRef) || len(s.compiler.GetRulesForVirtualDocument(ref.GroundPrefix())) > 0 {
+					return false
+				}
+				if key, isName := ref[min(1, len(ref)-1)].Value.(ast.String); isName {
+					keys[string(key)] = true
+				} else {
+					all = true
+				}
+				return false
+			})
+		}
+	}
+	delete(keys, "conftest")
+	return keys, all
+}
+
+// merge returns the path of a value that both have, if there is one.
+func merge(into, from map[string]any) (clash string) {
+	for _, key := range slices.Sorted(maps.Keys(from)) {
+		had, taken := into[key]
+		if !taken {
+			into[key] = from[key]
+			continue
+		}
+		inner, wasMap := had.(map[string]any)
+		more, isMap := from[key].(map[string]any)
+		if !wasMap || !isMap {
+			return "." + key
+		}
+		if clash := merge(inner, more); clash != "" {
+			return "." + key + clash
+		}
+	}
+	return ""
+}
+
+// decodeDocuments reads YAML or JSON within pandu's limits, into the types that OPA takes.
+func decodeDocuments(name string, text []byte) ([]any, error) {
+	if path.Ext(name) == ".json" { // YAML takes all of JSON but its tabs.
+		text = []byte(strings.ReplaceAll(string(text), "\t", " "))
+	}
+	nodes, err := yamlfile.Documents(name, text)
+	documents := make([]any, len(nodes))
+	for i, node := range nodes {
+		documents[i] = plain(node)
+	}
+	if err == nil {
+		var encoded []byte
+		if encoded, err = json.Marshal(documents); err == nil {
+			err = util.UnmarshalJSON(encoded, &documents)
+		}
+	}
+	return documents, err
+}
+
+// plain keeps a date, and a key of any type, as the text that was written.
+func plain(node *yaml.Node) any {
+	switch node = yamlfile.Resolve(node); node.Kind {
+	case yaml.MappingNode:
+		members := map[string]any{}
+		for _, pair := range yamlfile.Pairs(node) {
+			members[pair.Key.Value] = plain(pair.Value)
+		}
+		return members
+	case yaml.SequenceNode:
+		items := make([]any, len(node.Content))
+		for i, item := range node.Content {
+			items[i] = plain(item)
+		}
+		return items
+	default:
+		var value any
+		if node.ShortTag() == "!!timestamp" || node.Decode(&value) != nil {
+			return node.Value
+		}
+		return value
+	}
+}
