@@ -10,7 +10,7 @@ const shortestSecretNumber = 6
 func (r *Redactor) Learn(name string, v Value) {
 	switch v.kind {
 	case KindString:
-		if v.IsSensitive() || isNamedSecret(name, v.text) {
+		if v.IsSensitive() || IsNamedSecret(name, v.text) {
 			r.Add(v.text)
 		}
 		r.Add(embeddedSecrets(v.text)...)
@@ -129,7 +129,7 @@ func (r *Redactor) conceal(name string, v Value, top bool) Value {
 		shown := r.String(v.text)
 		switch {
 		case v.kind == KindNumber && (shown == v.text || len(v.text) < shortestSecretNumber):
-		case v.kind == KindNumber, shown == Mask && v.text != Mask, isNamedSecret(name, v.text):
+		case v.kind == KindNumber, shown == Mask && v.text != Mask, IsNamedSecret(name, v.text):
 			return v.MarkSensitive()
 		case shown != v.text:
 			v.marks, v.node = markHoldsSecret, &node{masked: &masked{text: shown}}

@@ -11,14 +11,22 @@ import (
 var (
 	secretNames = []string{
 		"password", "passwd", "passphrase", "secret", "token", "apikey", "privatekey", "privatekeypem",
-		"secretkey", "secretaccesskey", "secretstring", "connectionstring", "presharedkey",
+		"secretkey", "secretaccesskey", "secretstring", "connectionstring", "presharedkey", "accountkey", "sharedaccesskey",
+		"primaryaccesskey", "secondaryaccesskey", "storageaccountaccesskey",
 	}
 	harmlessNames = []string{"clienttoken", "creationtoken", "idempotencytoken", "requesttoken", "existingsecret", "pullsecret"}
 	// settings are what an attribute such as require_password holds.
 	settings = []string{"true", "false", "null", "none", "yes", "no", "on", "off", "enabled", "disabled", "required", "optional"}
 	// references start a value that says where a secret is kept.
 	references    = []string{"arn:", "projects/", "/run/", "/var/", "/etc/", "/subscriptions/", "${", "$(", "{{", "https://", "http://", Mask}
-	tokenPrefixes = []string{"ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "sk_live_", "rk_live_"}
+	tokenPrefixes = []string{
+		"ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_", "glpat-", "glrt-", "glsa_", "xoxb-", "xoxp-", "xapp-", "sk_live_", "rk_live_",
+		"whsec_", "sk-ant-", "sk-proj-", "pypi-AgE", "dop_v1_", "shpat_", "AIza", "GOCSPX-", "AGE-SECRET-KEY-",
+	}
+	// dottedPrefixes start tokens that have dots in them. A JWT starts with {" in base64.
+	dottedPrefixes = []string{"eyJ", "ya29.", "hvs.", "SG."}
+	// webhooks are the parts of URLs after which the path is the credential.
+	webhooks = []string{"hooks.slack.com/services/", "hooks.slack.com/workflows/", "discord.com/api/webhooks/", ".webhook.office.com/webhookb2/", "api.telegram.org/bot"}
 )
 
 // IsSecretName reports whether what is kept under a name is hidden, marked or not.
@@ -43,7 +51,9 @@ func IsSecretName(name string) bool {
 	return slices.ContainsFunc(secretNames, endsWith) && !slices.ContainsFunc(harmlessNames, endsWith)
 }
 
-func isNamedSecret(name, text string) bool {
+// IsNamedSecret reports whether text, kept under a name, is a secret and not a
+// setting or a reference to one.
+func IsNamedSecret(name, text string) bool {
 	return text != "" && IsSecretName(name) && !slices.Contains(settings, strings.ToLower(text)) && !startsWithAny(text, references)
 }
 
@@ -51,7 +61,7 @@ func startsWithAny(text string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
-// embeddedSecrets finds private keys, well-known tokens, the passwords of URLs
+// embeddedSecrets finds private keys, well-known tokens, the credentials of URLs
 // and assignments such as PASSWORD=… in a longer text.
 func embeddedSecrets(text string) []string {
 	if len(text) < 12 {
@@ -62,9 +72,7 @@ func embeddedSecrets(text string) []string {
 	for i := range len(text) {
 		switch c := text[i]; {
 		case c == ':' && strings.HasPrefix(text[i:], "://"):
-			if password := urlPassword(text[i+len("://"):]); password != "" {
-				secrets = append(secrets, password)
-			}
+			secrets = append(secrets, urlCredentials(text[i+len("://"):])...)
 		case c == ':' || c == '=':
 			name, value := assignmentAt(text, i)
 			switch name {
@@ -73,16 +81,76 @@ func embeddedSecrets(text string) []string {
 			case "value":
 				name, lastName = lastName, ""
 			}
-			if len(value) >= shortestFragment && value[0] != '$' && isNamedSecret(name, value) {
+			if len(value) >= shortestFragment && value[0] != '$' && IsNamedSecret(name, value) {
 				secrets = append(secrets, value)
 			}
-		case (c == 'g' || c == 'x' || c == 's' || c == 'r') && (i == 0 || !isNameByte(text[i-1])) && startsWithAny(text[i:], tokenPrefixes):
-			if token := leadingName(text[i:]); len(token) >= 24 {
+		case tokenStarts[c] && (i == 0 || !isNameByte(text[i-1])):
+			if token := tokenAt(text[i:]); token != "" {
 				secrets = append(secrets, token)
 			}
 		}
 	}
 	return secrets
+}
+
+var tokenStarts = func() (starts [256]bool) {
+	for _, prefix := range slices.Concat(tokenPrefixes, dottedPrefixes) {
+		starts[prefix[0]] = true
+	}
+	return starts
+}()
+
+// tokenAt returns the well-known kind of token that text starts with, if any.
+func tokenAt(text string) string {
+	const accessKeyID, shortestToken, shortestDotted, longestToken = 20, 24, 40, 8192
+	if len(text) < accessKeyID {
+		return ""
+	}
+	text = text[:min(len(text), longestToken)]
+	switch {
+	case strings.HasPrefix(text, "AKIA"), strings.HasPrefix(text, "ASIA"):
+		if id := leadingName(text); len(id) == accessKeyID && id == strings.ToUpper(id) && !strings.ContainsAny(id, "_-") {
+			return id
+		}
+	case startsWithAny(text, tokenPrefixes):
+		if token := leadingName(text); len(token) >= shortestToken {
+			return token
+		}
+	case startsWithAny(text, dottedPrefixes):
+		end := 0
+		for end < len(text) && (isNameByte(text[end]) || text[end] == '.') {
+			end++
+		}
+		// Without its two dots, eyJ is only JSON in base64.
+		if token := strings.TrimRight(text[:end], "."); len(token) >= shortestDotted && (text[0] != 'e' || strings.Count(token, ".") >= 2) {
+			return token
+		}
+	}
+	return ""
+}
+
+// urlCredentials finds the password of a URL, the path of a webhook and the
+// signature of a signed link.
+func urlCredentials(afterScheme string) []string {
+	const shortest = 16
+	var found []string
+	if password := urlPassword(afterScheme); password != "" {
+		found = append(found, password)
+	}
+	url := upTo(afterScheme, " \t\r\n\"'\\<>")
+	for _, hook := range webhooks {
+		if _, path, _ := strings.Cut(url, hook); len(path) >= shortest && !startsWithAny(path, references) {
+			found = append(found, path)
+		}
+	}
+	_, query, _ := strings.Cut(url, "?")
+	for parameter := range strings.SplitSeq(query, "&") {
+		name, value, _ := strings.Cut(parameter, "=")
+		if name = strings.ToLower(name); len(value) >= shortest && (name == "sig" || name == "code" || name == "key" || strings.HasSuffix(name, "signature")) {
+			found = append(found, value)
+		}
+	}
+	return found
 }
 
 func privateKeys(text string) []string {
@@ -141,6 +209,8 @@ func assignmentAt(text string, i int) (name, value string) {
 		start--
 	}
 	switch name = left[start:]; {
+	case strings.EqualFold(name, "pwd") && start > 0 && left[start-1] == ';': // As ODBC spells it; elsewhere it is a directory.
+		return "password", upTo(rest, ";\"\n")
 	case name != "name" && name != "value" && !IsSecretName(name):
 		return "", ""
 	case quoted:

@@ -7,6 +7,12 @@ import (
 	"github.com/pandu-ops/pandu/internal/plan"
 )
 
+var replaceReasons = map[string]string{
+	"replace_because_tainted": "it is tainted",
+	"replace_by_request":      "-replace asks for it",
+	"replace_by_triggers":     "forced by replace_triggered_by",
+}
+
 func (d *document) resourceChange(list *[]plan.Change) {
 	var (
 		c    plan.Change
@@ -24,6 +30,8 @@ func (d *document) resourceChange(list *[]plan.Change) {
 			c.Type = d.text()
 		case "deposed":
 			c.Deposed = d.text()
+		case "action_reason":
+			c.Reason = replaceReasons[d.text()]
 		case "change":
 			d.change(&c)
 		default:

@@ -83,6 +83,13 @@ func (d *document) configResource(prefix string) {
 			d.in.Skip()
 		}
 	})
+	// Of a repeated block, an attribute is constant only if it is so in each.
+	slices.Sort(declared.constant)
+	slices.Sort(declared.computed)
+	declared.constant = slices.DeleteFunc(slices.Compact(declared.constant), func(name string) bool {
+		_, computed := slices.BinarySearch(declared.computed, name)
+		return computed
+	})
 	declared.provisioners = append(declared.provisioners, d.declared[address].provisioners...)
 	d.declared[address] = declared
 }
@@ -94,9 +101,11 @@ func (d *document) block(prefix string, declared *declaration) {
 		case '[':
 			d.in.Array(func() { d.block(prefix+name+".", declared) })
 		case '{':
-			names := &declared.computed
-			d.field("constant_value", func() { names = &declared.constant; d.in.Skip() })
-			*names = append(*names, prefix+name)
+			names, unset := &declared.computed, false
+			d.field("constant_value", func() { names, unset = &declared.constant, d.in.Peek() == 'n'; d.in.Skip() })
+			if !unset {
+				*names = append(*names, prefix+name)
+			}
 		default:
 			d.in.Skip()
 		}
@@ -127,12 +136,23 @@ func pending(c *plan.Change, declared declaration, found bool) []string {
 func literal(c *plan.Change, declared declaration) []string {
 	var names []string
 	for _, name := range declared.constant {
-		if c.After.Get(name).IsSensitive() {
+		// A write-only attribute has no value in the plan to be marked.
+		if isSensitiveAt(c.After, name) || (strings.HasSuffix(name, "_wo") && !c.After.IsZero()) {
 			names = append(names, name)
 		}
 	}
-	slices.Sort(names)
 	return names
+}
+
+func isSensitiveAt(v plan.Value, field string) bool {
+	if !v.HoldsSecret() {
+		return false
+	}
+	name, rest, nested := strings.Cut(field, ".")
+	if !nested {
+		return v.Get(name).IsSensitive()
+	}
+	return slices.ContainsFunc(v.Get(name).Items(), func(item plan.Value) bool { return isSensitiveAt(item, rest) })
 }
 
 // configAddress drops the instance keys from an address.

@@ -1,0 +1,47 @@
+package plan
+
+import (
+	"strings"
+	"testing"
+)
+
+func shownOf(text string) string {
+	p := &Plan{Changes: []Change{{Address: "a.b", Action: Create, After: Object(Member{Key: "note", Value: String(text)})}}}
+	p.Conceal(nil)
+	return p.Changes[0].After.Describe()
+}
+
+func TestWhatLooksLikeASecretIsMasked(t *testing.T) {
+	// The samples are put together here, so that no scanner takes this file for a leak.
+	tail := "CANARY" + strings.Repeat("7", 30)
+	for _, text := range []string{
+		"id " + "AKIA" + tail[:16],
+		"Bearer eyJhbGciOiJub25lIn0." + tail + ".c2ln",
+		"AIza" + tail,
+		"ya29." + tail,
+		"glpat-" + tail,
+		"https://hooks.slack.com/services/T0/B0/" + tail,
+		"https://example.webhook.office.com/webhookb2/" + tail,
+		"https://example.blob.core.windows.net/c?sv=1&sig=" + tail,
+		"amqps://app:" + tail + "@example.com/",
+		"AccountName=a;AccountKey=" + tail + ";EndpointSuffix=e",
+		"Endpoint=sb://example.com/;SharedAccessKey=" + tail,
+		"Server=db;Uid=app;Pwd=" + tail + ";",
+		"jdbc:mysql://db/shop?user=app&password=" + tail,
+	} {
+		if shown := shownOf(text); strings.Contains(shown, "CANARY") {
+			t.Errorf("got %s", shown)
+		}
+	}
+}
+
+func TestLookalikesStayInView(t *testing.T) {
+	for _, text := range []string{
+		"ASIA-PACIFIC-REGION1", "eyJsb2dMZXZlbCI6ImRlYnVnIiwicmVwbGljYXMiOjMsIngiOjF9", "PWD=/home/app/current/release",
+		"https://hooks.slack.com/services/${SLACK_WEBHOOK_PATH}", "https://example.com/docs?page=getting-started-guide", "AROAEXAMPLEROLEID1234",
+	} {
+		if shown := shownOf(text); !strings.Contains(shown, text) {
+			t.Errorf("%s: got %s", text, shown)
+		}
+	}
+}
