@@ -46,6 +46,11 @@ func shrinks(k *check, before, after []plan.Value) (bool, string) {
 	return len(lost) > 0, k.Field + " loses " + described(lost)
 }
 
+func grows(k *check, before, after []plan.Value) (bool, string) {
+	gained := slices.DeleteFunc(slices.Clone(after), func(v plan.Value) bool { return v.IsEmpty() || slices.ContainsFunc(before, v.Equal) })
+	return len(gained) > 0, k.Field + " gains " + described(gained)
+}
+
 // lowered compares the least number on each side. If the check has values, they
 // mean "for ever", and so does leaving the field out.
 func lowered(k *check, before, after []plan.Value) (bool, string) {

@@ -12,7 +12,7 @@ import (
 	"github.com/pandu-ops/pandu/internal/plan"
 )
 
-// The catalogue is rules.yaml, and a file of resource types for each provider,
+// The catalogue is rules.yaml, concerns.yaml, and a file of resource types for each provider,
 // named after the prefix of its types, with Kubernetes under kube/.
 // docs/policy.md describes the keys.
 //
@@ -27,6 +27,8 @@ type rule struct {
 	What string `yaml:"what"`
 	Why  string `yaml:"why"`
 	Fix  string `yaml:"fix"`
+	// Floor is what the code that raises a concern gives it.
+	Floor plan.Floor `yaml:"floor"`
 }
 
 // resourceType is what the catalogue knows of a type. With nothing set, the
@@ -77,7 +79,7 @@ func (c *catalogue) rule(id string) *rule {
 	defer c.mu.Unlock()
 	if c.rules[id] == nil {
 		r := &rule{id: id}
-		if !decodeEntry(c.file("rules")[id], r) {
+		if !decodeEntry(c.file("rules")[id], r) && !decodeEntry(c.file("concerns")[id], r) {
 			panic("policy: the catalogue has no rule " + id)
 		}
 		c.rules[id] = r
@@ -97,12 +99,7 @@ func (c *catalogue) resourceType(name string) *resourceType {
 func (c *catalogue) loadType(name string) *resourceType {
 	provider, _, prefixed := strings.Cut(name, "_")
 	entries := c.file(provider)
-	entry, t := entries[name], &resourceType{}
-	// A type with no entry takes that of its nearest family, such as aws_iam_*.
-	for family := name; entry == "" && strings.Contains(family, "_"); {
-		family = family[:strings.LastIndexByte(family, '_')]
-		entry = entries[family+"_*"]
-	}
+	entry, t := entries[keyFor(entries, name)], &resourceType{}
 	if !prefixed || !decodeEntry(entry, t) {
 		return unclassified
 	}
@@ -110,7 +107,28 @@ func (c *catalogue) loadType(name string) *resourceType {
 		*t = *c.loadType(t.Like)
 		decodeEntry(entry, t)
 	}
+	t.Checks = withDenyChecks(t.Checks)
 	return t
+}
+
+// keyFor returns the key that covers a type: its own, else that of its longest
+// ending, such as google_*_iam_member, else its nearest family's, such as aws_iam_*.
+func keyFor(entries map[string]string, name string) string {
+	if entries[name] != "" {
+		return name
+	}
+	provider, ending, more := strings.Cut(name, "_")
+	for more {
+		if _, ending, more = strings.Cut(ending, "_"); more && entries[provider+"_*_"+ending] != "" {
+			return provider + "_*_" + ending
+		}
+	}
+	for family := name; strings.Contains(family, "_"); {
+		if family = family[:strings.LastIndexByte(family, '_')]; entries[family+"_*"] != "" {
+			return family + "_*"
+		}
+	}
+	return ""
 }
 
 // file splits a file at its top-level keys. One that does not exist is empty.
@@ -159,4 +177,16 @@ func (r *rule) observe(c *plan.Change, noun, field, detail string) observation {
 		seen.Address, seen.File, seen.Line = c.Address, c.File, c.Line
 	}
 	return seen
+}
+
+// providers lists the files that describe resource types.
+func (*catalogue) providers() []string {
+	var names []string
+	files, _ := catalogueFiles.ReadDir("catalogue")
+	for _, file := range files {
+		if name, isYAML := strings.CutSuffix(file.Name(), ".yaml"); isYAML && name != "rules" && name != "concerns" {
+			names = append(names, name)
+		}
+	}
+	return names
 }

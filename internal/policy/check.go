@@ -15,6 +15,8 @@ type check struct {
 	// Field is dotted, and goes through every item of a list.
 	Field  string   `yaml:"field"`
 	Values []string `yaml:"values"`
+	// Of names the attributes that a test of the whole resource reads.
+	Of []string `yaml:"of"`
 	// Default is what the target takes if the configuration sets nothing.
 	Default string `yaml:"default"`
 	// Computed says that what the provider chooses by itself is no fault.
@@ -67,11 +69,14 @@ const testLiteral = "literal"
 
 var (
 	stateTests = map[string]stateTest{
-		"is": isOneOf, "world": openToWorld, "admin-policy": adminGrants, "public-policy": publicGrants, testIngress: openAdminPorts,
+		"is": isOneOf, "world": openToWorld, "address-range": openRange, testIngress: openAdminPorts,
+		testAdminPolicy: adminGrants, testPublicPolicy: publicGrants, "open-federation": openFederation, "any-subject": anySubject,
+		"google-owner": googleOwners, "google-public": googlePublic, "azure-admin-role": azureAdminRole,
+		"mutable-image": mutableImages, "mutable-container": mutableContainers, "privileged-container": privilegedContainers,
 	}
 	transitionTests = map[string]transitionTest{
 		"becomes": becomes, "leaves": leaves, "lowered": lowered, "shrinks": shrinks, "cleared": cleared, "changes": changes,
-		testSet: changes,
+		testSet: changes, "grows": grows, testDeniesLess: deniesLess, "audits-less": auditsLess,
 	}
 )
 
@@ -117,6 +122,17 @@ func (k *check) readsSecret(resource plan.Value) bool {
 	return resource.HoldsSecret() && slices.ContainsFunc(selectField(resource, k.Field), plan.Value.HoldsSecret)
 }
 
+// blamed is the attribute that a finding points at.
+func (k *check) blamed() string {
+	switch {
+	case k.Field == "" && k.Ingress != nil:
+		return k.Ingress.Sources[0]
+	case len(k.Of) > 0:
+		return k.Of[0]
+	}
+	return k.Field
+}
+
 func (k *check) appliesTo(resource plan.Value, c *plan.Change) (applies, certain bool) {
 	certain = true
 	for field, patterns := range k.When {
@@ -155,7 +171,9 @@ func (k *check) runState(test stateTest, s subject) result {
 	}
 	untouched := !s.before.IsZero() && slices.EqualFunc(before, after, plan.Value.Equal)
 	if k.Ingress != nil && k.Field == "" && len(faults) == 0 && !untouched {
-		faults = s.pools.completedBy(s.target, k.Ingress.read(s.change.After))
+		for _, o := range k.Ingress.read(s.change.After) {
+			faults = append(faults, s.pools.completedBy(s.target, o)...)
+		}
 	}
 	fresh := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return untouched || slices.ContainsFunc(oldFaults, f.within) })
 	switch {
@@ -193,19 +211,16 @@ func (k *check) runTransition(test transitionTest, s subject) result {
 	return result{}
 }
 
-func (k *check) runLiteral(c *plan.Change) result {
-	after := c.After.Get(k.Field)
-	switch {
-	case !slices.Contains(c.Literal, k.Field) || after.IsEmpty():
-		return result{}
-	case after.Equal(c.Before.Get(k.Field)):
-		return result{outcome: inherited}
-	}
-	return result{outcome: introduced}
-}
-
 // values selects the field, with what is left to the provider settled.
 func (k *check) values(resource plan.Value, c *plan.Change) []plan.Value {
+	if len(k.Of) > 0 {
+		// Without the rest, a change elsewhere leaves these untouched.
+		members := make([]plan.Member, len(k.Of))
+		for i, name := range k.Of {
+			members[i] = plan.Member{Key: name, Value: resource.Get(name)}
+		}
+		return []plan.Value{plan.Object(members...)}
+	}
 	values := selectField(resource, k.Field)
 	for i, value := range values {
 		chosen := value.Kind() == plan.KindUnknown && providerChooses(c, k.Field)

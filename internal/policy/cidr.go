@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"encoding/binary"
 	"math"
 	"net/netip"
 	"slices"
@@ -62,4 +63,25 @@ func openToWorld(_ *check, values []plan.Value) ([]fault, bool) {
 		}
 	}
 	return faults, decided
+}
+
+// openRange reads a firewall rule that gives its first and last IPv4 address.
+func openRange(k *check, rules []plan.Value) ([]fault, bool) {
+	var faults []fault
+	for _, rule := range rules {
+		var ends [2]float64
+		for i := range ends {
+			address, err := netip.ParseAddr(rule.Get(k.Of[i]).Text())
+			if err != nil || !address.Is4() {
+				return nil, false
+			}
+			ends[i] = float64(binary.BigEndian.Uint32(address.AsSlice()))
+		}
+		if share := math.Ldexp(ends[1]-ends[0]+1, -32); share >= worldShare {
+			faults = append(faults, fault{reach: share})
+		} else if ends[1] == 0 {
+			faults = append(faults, fault{detail: "0.0.0.0 stands for all of Azure, whoever rents it"})
+		}
+	}
+	return faults, true
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // cosmetic attributes change nothing in how any resource works.
-var cosmetic = []string{"tags", "tags_all", "description", "labels", "effective_labels", "terraform_labels", "timeouts"}
+var cosmetic = []string{"tags", "tags_all", "description", "display_name", "labels", "resource_labels", "effective_labels", "terraform_labels", "timeouts"}
 
 // substantialChanges lists the attributes in which an update is more than cosmetic.
 func (t *resourceType) substantialChanges(c *plan.Change) []string {

@@ -8,11 +8,17 @@ import (
 	"github.com/pandu-ops/pandu/internal/plan"
 )
 
-// statement is one statement of an AWS policy document, with Effect Allow.
+// statement is one statement of an AWS policy document.
 type statement struct{ plan.Value }
 
-// allowStatements is not decided if a document cannot be read.
-func allowStatements(documents []plan.Value) (allows []statement, decided bool) {
+const (
+	testAdminPolicy  = "admin-policy"
+	testPublicPolicy = "public-policy"
+)
+
+// statementsOf returns the statements that deny, or else all others. It is not
+// decided if a document cannot be read.
+func statementsOf(documents []plan.Value, deny bool) (found []statement, decided bool) {
 	decided = true
 	for _, document := range documents {
 		if document.IsEmpty() {
@@ -24,12 +30,12 @@ func allowStatements(documents []plan.Value) (allows []statement, decided bool) 
 		}
 		decided = decided && err == nil && document.Kind() == plan.KindObject && !document.HoldsUnknown()
 		for _, item := range (statement{document}).element("Statement").Items() {
-			if s := (statement{item}); !strings.EqualFold(s.element("Effect").Text(), "Deny") {
-				allows = append(allows, s)
+			if s := (statement{item}); strings.EqualFold(s.element("Effect").Text(), "Deny") == deny {
+				found = append(found, s)
 			}
 		}
 	}
-	return allows, decided
+	return found, decided
 }
 
 func (s statement) element(name string) plan.Value {
@@ -99,7 +105,7 @@ func (s statement) limits() []string {
 }
 
 func adminGrants(_ *check, documents []plan.Value) ([]fault, bool) {
-	statements, decided := allowStatements(documents)
+	statements, decided := statementsOf(documents, false)
 	var faults []fault
 	for _, s := range statements {
 		if !s.grantsEveryAction() || !s.coversEveryResource() {
@@ -115,7 +121,7 @@ func adminGrants(_ *check, documents []plan.Value) ([]fault, bool) {
 }
 
 func publicGrants(_ *check, documents []plan.Value) ([]fault, bool) {
-	statements, decided := allowStatements(documents)
+	statements, decided := statementsOf(documents, false)
 	var faults []fault
 	for _, s := range statements {
 		if !s.namesAnyone() || s.narrowsCallers() {

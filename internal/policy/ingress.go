@@ -2,30 +2,13 @@ package policy
 
 import (
 	"fmt"
-	"math"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/pandu-ops/pandu/internal/plan"
 )
 
 const testIngress = "ingress"
-
-// ingressFields names the attributes of a firewall rule.
-type ingressFields struct {
-	Protocol string   `yaml:"protocol"`
-	From     string   `yaml:"from"`
-	To       string   `yaml:"to"`
-	Sources  []string `yaml:"sources"`
-}
-
-func (f *ingressFields) firstSource() string {
-	if f == nil {
-		return ""
-	}
-	return f.Sources[0]
-}
 
 type service struct {
 	protocol string
@@ -50,7 +33,7 @@ var adminServices = []service{
 
 const anyProtocol = "all"
 
-var protocolNames = map[string]string{"-1": anyProtocol, "*": anyProtocol, "6": "tcp", "17": "udp"}
+var protocolNames = map[string]string{"-1": anyProtocol, "*": anyProtocol, "any": anyProtocol, "6": "tcp", "17": "udp"}
 
 // opening is what one rule lets in. A protocol or port that is not known is
 // taken at its widest.
@@ -59,34 +42,6 @@ type opening struct {
 	from, to                 int64
 	sources                  []netip.Prefix
 	portsKnown, sourcesKnown bool
-}
-
-func (f *ingressFields) read(rule plan.Value) opening {
-	protocol, from, to := rule.Get(f.Protocol), rule.Get(f.From), rule.Get(f.To)
-	o := opening{protocol: strings.ToLower(protocol.Text()), to: math.MaxUint16}
-	if name, numbered := protocolNames[o.protocol]; numbered {
-		o.protocol = name
-	}
-	if o.portsKnown = o.protocol == anyProtocol; !o.portsKnown {
-		first, hasFirst := from.Int()
-		last, hasLast := to.Int()
-		if hasFirst {
-			o.from = first
-		}
-		if hasLast && last >= 0 {
-			o.to = last
-		}
-		o.portsKnown = o.protocol != "" && from.Known() && to.Known()
-	}
-	if o.protocol == "" {
-		o.protocol = anyProtocol
-	}
-	var sources []plan.Value
-	for _, attribute := range f.Sources {
-		sources = append(sources, rule.Get(attribute).Items()...)
-	}
-	o.sources, o.sourcesKnown = parsePrefixes(sources)
-	return o
 }
 
 func (o opening) admits(s service) bool {
@@ -140,7 +95,7 @@ func openAdminPorts(k *check, rules []plan.Value) ([]fault, bool) {
 	var openings []opening
 	for _, rule := range rules {
 		if !rule.IsZero() {
-			openings = append(openings, k.Ingress.read(rule))
+			openings = append(openings, k.Ingress.read(rule)...)
 		}
 	}
 	found, decided := exposures(openings)
@@ -173,7 +128,7 @@ func (p *ingressPools) add(firewall string, c *plan.Change, t *resourceType) {
 			if p.openings == nil {
 				p.openings, p.exposed = map[string][]opening{}, map[string][]exposure{}
 			}
-			p.openings[firewall] = append(p.openings[firewall], k.Ingress.read(c.After))
+			p.openings[firewall] = append(p.openings[firewall], k.Ingress.read(c.After)...)
 		}
 	}
 }

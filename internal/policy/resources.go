@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,10 +15,10 @@ type resourceRules struct {
 	gone, fresh map[named]bool
 	// covered holds the targets that a created resource of a type applies to.
 	covered map[named]bool
-	// created and deleted give the addresses of each type.
-	created, deleted map[string][]string
-	pools            *ingressPools
-	seen             []observation
+	// renamed gives the new address of what only seems to be deleted.
+	renamed map[string]string
+	pools   *ingressPools
+	seen    []observation
 }
 
 type named struct{ resourceType, name string }
@@ -27,7 +26,7 @@ type named struct{ resourceType, name string }
 func observeResources(changes []plan.Change) []observation {
 	r := &resourceRules{
 		gone: map[named]bool{}, fresh: map[named]bool{}, covered: map[named]bool{},
-		created: map[string][]string{}, deleted: map[string][]string{}, pools: &ingressPools{},
+		renamed: renames(changes), pools: &ingressPools{},
 	}
 	for i := range changes {
 		r.index(&changes[i], builtIn.resourceType(changes[i].Type))
@@ -49,15 +48,10 @@ func (r *resourceRules) index(c *plan.Change, t *resourceType) {
 		r.covered[named{c.Type, target}] = true
 		r.pools.add(target, c, t)
 	}
-	if c.Action == plan.Create {
-		r.created[c.Type] = append(r.created[c.Type], c.Address)
-	} else if c.Action == plan.Delete && c.Deposed == "" {
-		r.deleted[c.Type] = append(r.deleted[c.Type], c.Address)
-	}
 }
 
 func addNames(set map[named]bool, typeName string, resource plan.Value) {
-	for _, attribute := range []string{"id", "arn", "name", "bucket"} {
+	for _, attribute := range []string{"id", "arn", "name", "bucket", "self_link", "project_id"} {
 		if name := resource.Get(attribute).Text(); name != "" {
 			set[named{typeName, name}] = true
 		}
@@ -121,11 +115,13 @@ func (r *resourceRules) judgeLoss(c *plan.Change, t *resourceType) {
 		detail = "it is the old object " + c.Deposed + ", left by an earlier replacement"
 	} else if len(c.ForcedBy) > 0 {
 		field, detail = c.ForcedBy[0], "forced by "+strings.Join(c.ForcedBy, ", ")
+	} else {
+		detail = c.Reason
 	}
 	r.judgeRemoval(c, t)
 	loss := r.note(id, c, t, field, detail)
-	if twins := r.created[c.Type]; c.Action == plan.Delete && c.Deposed == "" && len(twins) == 1 && len(r.deleted[c.Type]) == 1 {
-		loss.Fix = fmt.Sprintf("If it was only renamed, add a moved block from %s to %s. %s", c.Address, twins[0], loss.Fix)
+	if to := r.renamed[c.Address]; to != "" && c.Deposed == "" {
+		loss.Fix = fmt.Sprintf("If it was only renamed, add a moved block with from = %s and to = %s. %s", c.Address, to, loss.Fix)
 	}
 }
 
@@ -138,6 +134,7 @@ func (r *resourceRules) judgeValues(c *plan.Change, t *resourceType) {
 	for i := range t.Checks {
 		r.judgeCheck(c, t, &t.Checks[i], before)
 	}
+	r.judgeSecrets(c, t, before)
 	if t.Change == "" || !writes(c.Action) {
 		return
 	}
@@ -179,7 +176,7 @@ func (r *resourceRules) judgeCheck(c *plan.Change, t *resourceType, k *check, be
 	target := t.targetOf(c.After)
 	attached := t.Attaches && target != "" && !anyParent(r.fresh, t, target)
 	result := k.run(subject{change: c, before: before, target: target, attached: attached, pools: r.pools})
-	field := cmp.Or(k.Field, k.Ingress.firstSource())
+	field := k.blamed()
 	switch result.outcome {
 	case introduced:
 		r.note(k.Rule, c, t, field, result.detail)
@@ -190,10 +187,13 @@ func (r *resourceRules) judgeCheck(c *plan.Change, t *resourceType, k *check, be
 			r.note("unknown-value", c, t, field, fmt.Sprintf("%s may lead to %s", field, class))
 		}
 	case inherited:
-		old := r.note(k.Rule, c, t, field, result.detail)
-		old.inherited, old.Message = true, "Already so before this change. "+old.Message
+		r.note(k.Rule, c, t, field, result.detail).inherit()
 	case clean:
 	}
+}
+
+func (o *observation) inherit() {
+	o.inherited, o.Message = true, "Already so before this change. "+o.Message
 }
 
 // listed joins the first few names.

@@ -105,7 +105,7 @@ func TestLoss(t *testing.T) {
 		{"volume", remove("aws_ebs_volume", ``), "stateful-delete"},
 		{"key", remove("aws_kms_key", ``), "secret stateful-delete"},
 		{"replaced bucket", change(plan.Replace, "aws_s3_bucket", `'bucket':'a'`, `'bucket':'b'`), "stateful-delete"},
-		{"another cloud's database", remove("google_sql_database_instance", ``), "stateful-delete"},
+		{"another cloud's database", remove("google_sql_database_instance", ``), "database stateful-delete"},
 		{"namespace", remove("kubernetes_namespace_v1", ``), "stateful-delete"},
 		{"forgotten database", change(plan.Forget, "aws_db_instance", ``, ``), "destroy"},
 		{"forgotten, then created", forgotten, "destroy"},
@@ -249,14 +249,6 @@ func TestChangesAreJudgedTogether(t *testing.T) {
 		if got := classes(judge(true, tc.changes...)); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
 		}
-	}
-}
-
-func TestARenameSuggestsAMovedBlock(t *testing.T) {
-	renamed := create("aws_s3_bucket", ``)
-	renamed.Address = "aws_s3_bucket.y"
-	if fix := judge(true, remove("aws_s3_bucket", ``), renamed).Findings[0].Fix; !strings.Contains(fix, "moved block from aws_s3_bucket.x to aws_s3_bucket.y") {
-		t.Errorf("got the fix %q", fix)
 	}
 }
 

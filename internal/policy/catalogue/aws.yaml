@@ -138,7 +138,6 @@ aws_db_instance:
     - {rule: audit-off, test: leaves, field: enabled_cloudwatch_logs_exports, values: [audit]}
     - {rule: logging-weakened, test: shrinks, field: enabled_cloudwatch_logs_exports}
     - {rule: network-change, test: changes, field: vpc_security_group_ids}
-    - {rule: secret-in-source, test: literal, field: password}
     - {rule: secret-change, test: changes, field: password}
     - {rule: secret-change, test: changes, field: password_wo_version}
 aws_rds_cluster:
@@ -158,7 +157,6 @@ aws_rds_cluster:
     - {rule: audit-off, test: leaves, field: enabled_cloudwatch_logs_exports, values: [audit]}
     - {rule: logging-weakened, test: shrinks, field: enabled_cloudwatch_logs_exports}
     - {rule: network-change, test: changes, field: vpc_security_group_ids}
-    - {rule: secret-in-source, test: literal, field: master_password}
     - {rule: secret-change, test: changes, field: master_password}
     - {rule: secret-change, test: changes, field: master_password_wo_version}
 aws_rds_cluster_instance:
@@ -172,6 +170,7 @@ aws_docdb_cluster:
   change: database-change
   checks:
     - {rule: encryption-off, test: is, field: storage_encrypted, values: [false], default: false, unless: {snapshot_identifier: ["*"]}}
+    - {rule: backups-weakened, test: becomes, field: skip_final_snapshot, values: [true]}
     - {rule: backups-weakened, test: lowered, field: backup_retention_period}
     - {rule: deletion-protection-off, test: leaves, field: deletion_protection, values: [true]}
 aws_neptune_cluster: {like: aws_docdb_cluster}
@@ -199,8 +198,14 @@ aws_rds_cluster_role_association: {like: aws_db_instance_role_association}
 aws_rds_cluster_activity_stream: {noun: activity stream, removal: audit-removed, target: [resource_arn], parents: [aws_rds_cluster]}
 aws_db_*: {noun: database setting, change: database-change}
 aws_rds_*: {noun: database setting, change: database-change}
-aws_memorydb_cluster: {noun: database cluster, stateful: true, change: database-change}
-aws_msk_cluster: {noun: Kafka cluster, stateful: true, change: database-change}
+aws_memorydb_cluster: {like: aws_elasticache_cluster, noun: database cluster}
+aws_msk_cluster:
+  noun: Kafka cluster
+  stateful: true
+  change: database-change
+  checks:
+    - {rule: public-endpoint, test: is, field: broker_node_group_info.connectivity_info.public_access.type, values: [SERVICE_PROVIDED_EIPS], computed: true}
+    - {rule: encryption-off, test: is, field: encryption_info.encryption_in_transit.client_broker, values: [PLAINTEXT], computed: true}
 aws_redshiftserverless_namespace: {noun: data warehouse, stateful: true, change: database-change}
 aws_timestreamwrite_table: {noun: table, stateful: true, change: database-change}
 aws_db_parameter_group: {noun: database setting, change: database-change}
@@ -218,7 +223,6 @@ aws_redshift_cluster:
   checks:
     - {rule: encryption-off, test: is, field: encrypted, values: [false]}
     - {rule: public-endpoint, test: is, field: publicly_accessible, values: [true]}
-    - {rule: secret-in-source, test: literal, field: master_password}
     - {rule: backups-weakened, test: lowered, field: automated_snapshot_retention_period}
 aws_elasticache_cluster:
   noun: cache
@@ -302,7 +306,12 @@ aws_ebs_snapshot: {noun: snapshot, stateful: true}
 aws_ebs_snapshot_copy: {like: aws_ebs_snapshot}
 aws_ebs_default_kms_key: {noun: default for new volumes, change: secret-change}
 aws_ec2_image_block_public_access: {like: aws_ebs_snapshot_block_public_access}
-aws_fsx_lustre_file_system: {noun: file system, stateful: true, change: unclassified}
+aws_fsx_lustre_file_system:
+  noun: file system
+  stateful: true
+  checks:
+    - {rule: backups-weakened, test: lowered, field: automatic_backup_retention_days}
+    - {rule: network-change, test: changes, field: security_group_ids}
 aws_fsx_ontap_file_system: {like: aws_fsx_lustre_file_system}
 aws_fsx_openzfs_file_system: {like: aws_fsx_lustre_file_system}
 aws_fsx_windows_file_system: {like: aws_fsx_lustre_file_system}
@@ -462,6 +471,8 @@ aws_iam_role:
   change: iam-change
   checks:
     - {rule: public-trust, test: public-policy, field: assume_role_policy}
+    - {rule: public-federation, test: open-federation, field: assume_role_policy}
+    - {rule: trust-any-subject, test: any-subject, field: assume_role_policy}
     - {rule: wildcard-admin, test: admin-policy, field: inline_policy.policy, computed: true}
     - {rule: admin-policy-attached, test: is, field: managed_policy_arns, values: ["arn:*:iam::aws:policy/AdministratorAccess"], computed: true}
 aws_iam_role_policy_attachment:
@@ -495,7 +506,12 @@ aws_ssoadmin_permission_set_inline_policy:
     - {rule: wildcard-admin, test: admin-policy, field: inline_policy}
 aws_ssoadmin_permission_set: {noun: permission set, change: iam-change}
 aws_ssoadmin_account_assignment: {noun: assignment, change: iam-change}
-aws_organizations_policy: {noun: organisation policy, change: iam-change}
+aws_organizations_policy:
+  noun: organisation policy
+  change: iam-change
+  checks:
+    # It only limits what others grant, so allowing everything is no fault.
+    - {rule: deny-weakened, test: denies-less, field: content}
 aws_organizations_policy_attachment: {noun: policy attachment, change: iam-change}
 aws_iam_user: {noun: user, change: iam-change}
 aws_iam_group: {noun: group, change: iam-change}
@@ -546,13 +562,13 @@ aws_secretsmanager_secret_version:
   noun: secret version
   change: secret-change
   checks:
-    - {rule: secret-in-source, test: literal, field: secret_string}
     - {rule: secret-in-source, test: literal, field: secret_binary}
 aws_ssm_parameter:
   noun: parameter
   checks:
     - {rule: encryption-turned-off, test: leaves, field: type, values: [SecureString]}
     - {rule: secret-in-source, test: literal, field: value, when: {type: [SecureString]}}
+    - {rule: secret-in-source, test: literal, field: value_wo, when: {type: [SecureString]}}
     - {rule: secret-change, test: set, field: value, when: {type: [SecureString]}}
     - {rule: secret-change, test: set, field: value_wo_version, when: {type: [SecureString]}}
 aws_acm_certificate: {noun: certificate, change: secret-change}
@@ -720,6 +736,7 @@ aws_lambda_function:
     - {rule: iam-change, test: changes, field: role}
     - {rule: network-change, test: changes, field: vpc_config}
     - {rule: key-protection-weakened, test: cleared, field: kms_key_arn}
+    - {rule: mutable-image, test: mutable-image, field: image_uri}
 aws_lambda_permission: {noun: permission, change: iam-change}
 aws_lambda_layer_version_permission: {like: aws_lambda_permission}
 aws_lambda_function_url: {noun: function URL, change: network-change}
@@ -758,3 +775,791 @@ aws_kinesis_stream:
   checks:
     - {rule: encryption-turned-off, test: leaves, field: encryption_type, values: [KMS]}
     - {rule: retention-shortened, test: lowered, field: retention_period}
+
+# Further databases, warehouses and brokers
+
+aws_dax_cluster:
+  noun: cache
+  change: database-change
+  checks:
+    - {rule: encryption-off, test: is, field: server_side_encryption.enabled, values: [false], default: false}
+aws_mq_broker:
+  noun: broker
+  stateful: true
+  change: database-change
+  checks:
+    - {rule: public-endpoint, test: is, field: publicly_accessible, values: [true], computed: true}
+aws_lightsail_database: {like: aws_mq_broker, noun: database}
+aws_timestreaminfluxdb_db_cluster: {like: aws_mq_broker, noun: database}
+aws_timestreaminfluxdb_db_instance: {like: aws_mq_broker, noun: database}
+aws_dms_replication_instance: {like: aws_rds_cluster_instance, noun: database endpoint}
+aws_redshiftserverless_workgroup: {like: aws_rds_cluster_instance, noun: database endpoint}
+aws_neptunegraph_graph:
+  noun: database
+  stateful: true
+  change: database-change
+  checks:
+    - {rule: public-endpoint, test: is, field: public_connectivity, values: [true], computed: true}
+    - {rule: deletion-protection-off, test: leaves, field: deletion_protection, values: [true]}
+aws_qldb_ledger:
+  noun: ledger
+  stateful: true
+  change: database-change
+  checks:
+    - {rule: deletion-protection-off, test: leaves, field: deletion_protection, values: [true]}
+aws_athena_database: {noun: database, stateful: true, change: database-change}
+aws_cloudsearch_domain: {noun: database, stateful: true, change: database-change}
+aws_docdb_global_cluster: {noun: database, stateful: true, change: database-change}
+aws_docdbelastic_cluster: {noun: database, stateful: true, change: database-change}
+aws_dsql_cluster: {noun: database, stateful: true, change: database-change}
+aws_finspace_kx_database: {noun: database, stateful: true, change: database-change}
+aws_glue_catalog_database: {noun: database, stateful: true, change: database-change}
+aws_kendra_index: {noun: database, stateful: true, change: database-change}
+aws_keyspaces_keyspace: {noun: database, stateful: true, change: database-change}
+aws_keyspaces_table: {noun: database, stateful: true, change: database-change}
+aws_memorydb_multi_region_cluster: {noun: database, stateful: true, change: database-change}
+aws_neptune_global_cluster: {noun: database, stateful: true, change: database-change}
+aws_odb_cloud_autonomous_vm_cluster: {noun: database, stateful: true, change: database-change}
+aws_odb_cloud_exadata_infrastructure: {noun: database, stateful: true, change: database-change}
+aws_odb_cloud_vm_cluster: {noun: database, stateful: true, change: database-change}
+aws_opensearchserverless_collection: {noun: database, stateful: true, change: database-change}
+aws_s3tables_namespace: {noun: database, stateful: true, change: database-change}
+aws_s3vectors_index: {noun: database, stateful: true, change: database-change}
+aws_sagemaker_feature_group: {noun: database, stateful: true, change: database-change}
+aws_timestreamwrite_database: {noun: database, stateful: true, change: database-change}
+aws_elasticache_global_replication_group: {noun: cache, stateful: true, change: database-change}
+aws_elasticache_serverless_cache: {noun: cache, stateful: true, change: database-change}
+aws_msk_serverless_cluster: {noun: Kafka cluster, stateful: true, change: database-change}
+aws_msk_topic: {noun: topic, stateful: true}
+aws_dax_*: {noun: database setting, change: database-change}
+aws_dms_*: {noun: database setting, change: database-change}
+aws_docdb_*: {noun: database setting, change: database-change}
+aws_dsql_*: {noun: database setting, change: database-change}
+aws_elasticache_*: {noun: database setting, change: database-change}
+aws_memorydb_*: {noun: database setting, change: database-change}
+aws_mq_*: {noun: database setting, change: database-change}
+aws_msk_*: {noun: database setting, change: database-change}
+aws_neptune_*: {noun: database setting, change: database-change}
+aws_odb_*: {noun: database setting, change: database-change}
+aws_opensearch_*: {noun: database setting, change: database-change}
+aws_opensearchserverless_*: {noun: database setting, change: database-change}
+aws_redshift_*: {noun: database setting, change: database-change}
+aws_redshiftserverless_*: {noun: database setting, change: database-change}
+aws_glue_catalog: {noun: database setting, change: database-change}
+aws_glue_catalog_table: {noun: database setting, change: database-change}
+aws_glue_partition: {noun: database setting, change: database-change}
+aws_glue_partition_index: {noun: database setting, change: database-change}
+aws_elasticache_user: {noun: database user, change: iam-change}
+aws_elasticache_user_group: {noun: database user, change: iam-change}
+aws_elasticache_user_group_association: {noun: database user, change: iam-change}
+aws_memorydb_acl: {noun: database user, change: iam-change}
+aws_memorydb_user: {noun: database user, change: iam-change}
+aws_msk_scram_secret_association: {noun: database user, change: iam-change}
+aws_msk_single_scram_secret_association: {noun: database user, change: iam-change}
+aws_redshift_cluster_iam_roles: {noun: database user, change: iam-change}
+aws_redshift_data_share_authorization: {noun: database user, change: iam-change}
+aws_redshift_endpoint_authorization: {noun: database user, change: iam-change}
+aws_opensearchserverless_access_policy: {noun: database user, change: iam-change}
+aws_opensearchserverless_security_config: {noun: database user, change: iam-change}
+aws_opensearchserverless_security_policy: {noun: database user, change: iam-change}
+aws_opensearch_domain_saml_options: {noun: database user, change: iam-change}
+aws_elasticsearch_domain_saml_options: {noun: database user, change: iam-change}
+aws_dax_subnet_group: {noun: subnet group, change: network-change}
+aws_docdb_subnet_group: {noun: subnet group, change: network-change}
+aws_memorydb_subnet_group: {noun: subnet group, change: network-change}
+aws_neptune_subnet_group: {noun: subnet group, change: network-change}
+aws_redshift_subnet_group: {noun: subnet group, change: network-change}
+aws_redshift_logging: {noun: audit log, removal: audit-removed, target: [cluster_identifier], parents: [aws_redshift_cluster]}
+aws_redshift_snapshot_copy: {noun: backup copy, removal: safeguard-removed, target: [cluster_identifier], parents: [aws_redshift_cluster]}
+aws_redshift_snapshot_schedule_association: {noun: backup copy, removal: safeguard-removed, target: [cluster_identifier], parents: [aws_redshift_cluster]}
+aws_docdb_event_subscription: {}
+aws_neptune_event_subscription: {}
+aws_redshift_event_subscription: {}
+aws_dms_event_subscription: {}
+
+# Further storage and backups
+
+aws_docdb_cluster_snapshot: {noun: snapshot, stateful: true}
+aws_neptune_cluster_snapshot: {noun: snapshot, stateful: true}
+aws_memorydb_snapshot: {noun: snapshot, stateful: true}
+aws_redshift_cluster_snapshot: {noun: snapshot, stateful: true}
+aws_redshiftserverless_snapshot: {noun: snapshot, stateful: true}
+aws_ebs_snapshot_import: {noun: snapshot, stateful: true}
+aws_fsx_backup: {noun: snapshot, stateful: true}
+aws_fsx_openzfs_snapshot: {noun: snapshot, stateful: true}
+aws_ebs_volume_copy: {noun: volume, stateful: true}
+aws_finspace_kx_volume: {noun: volume, stateful: true}
+aws_fsx_ontap_volume: {noun: volume, stateful: true}
+aws_fsx_openzfs_volume: {noun: volume, stateful: true}
+aws_fsx_ontap_storage_virtual_machine: {noun: volume, stateful: true}
+aws_lightsail_disk: {noun: volume, stateful: true}
+aws_s3files_file_system: {noun: volume, stateful: true}
+aws_storagegateway_cached_iscsi_volume: {noun: volume, stateful: true}
+aws_storagegateway_stored_iscsi_volume: {noun: volume, stateful: true}
+aws_workspaces_workspace: {noun: volume, stateful: true}
+aws_lightsail_bucket: {noun: bucket, stateful: true}
+aws_media_store_container: {noun: bucket, stateful: true}
+aws_s3vectors_vector_bucket: {noun: bucket, stateful: true}
+aws_codeartifact_domain: {noun: repository, stateful: true}
+aws_codeartifact_repository: {noun: repository, stateful: true}
+aws_codecommit_repository: {noun: repository, stateful: true}
+aws_codecatalyst_source_repository: {noun: repository, stateful: true}
+aws_ecrpublic_repository: {noun: repository, stateful: true}
+aws_backup_logically_air_gapped_vault: {noun: store, stateful: true}
+aws_cloudfront_key_value_store: {noun: store, stateful: true}
+aws_cloudwatch_event_archive: {noun: store, stateful: true}
+aws_customerprofiles_domain: {noun: store, stateful: true}
+aws_kinesis_video_stream: {noun: store, stateful: true}
+aws_prometheus_workspace: {noun: store, stateful: true}
+aws_rekognition_collection: {noun: store, stateful: true}
+aws_backup_vault_lock_configuration: {noun: protection, removal: safeguard-removed, change: guardrail-change}
+aws_backup_region_settings: {noun: protection, removal: safeguard-removed, change: guardrail-change}
+aws_backup_global_settings: {noun: protection, removal: safeguard-removed, change: guardrail-change}
+aws_rbin_rule: {noun: protection, removal: safeguard-removed, change: guardrail-change}
+aws_dlm_lifecycle_policy: {noun: protection, removal: safeguard-removed}
+aws_efs_replication_configuration: {noun: protection, removal: safeguard-removed}
+aws_ecr_replication_configuration: {noun: protection, removal: safeguard-removed}
+aws_ecr_registry_scanning_configuration: {noun: protection, removal: safeguard-removed}
+aws_s3tables_table_bucket_replication: {noun: protection, removal: safeguard-removed}
+aws_s3tables_table_replication: {noun: protection, removal: safeguard-removed}
+aws_sns_topic_data_protection_policy: {noun: protection, removal: safeguard-removed}
+aws_ecr_lifecycle_policy:
+  noun: image repository
+  target: [repository]
+  parents: [aws_ecr_repository]
+  attaches: true
+  checks:
+    - {rule: retention-shortened, test: changes, field: policy}
+aws_s3control_bucket_lifecycle_configuration:
+  noun: bucket's lifecycle
+  checks:
+    - {rule: retention-shortened, test: lowered, field: rule.expiration.days, values: [0]}
+aws_glue_data_catalog_encryption_settings:
+  noun: catalogue's encryption setting
+  removal: encryption-removed
+  checks:
+    - {rule: encryption-off, test: is, field: data_catalog_encryption_settings.encryption_at_rest.catalog_encryption_mode, values: [DISABLED]}
+aws_kinesis_firehose_delivery_stream:
+  noun: delivery stream
+  checks:
+    - {rule: encryption-turned-off, test: leaves, field: server_side_encryption.enabled, values: [true]}
+    - {rule: iam-change, test: changes, field: extended_s3_configuration.role_arn}
+aws_athena_workgroup:
+  noun: workgroup
+  checks:
+    - {rule: encryption-turned-off, test: cleared, field: configuration.result_configuration.encryption_configuration}
+
+# Further resource policies and grants
+
+aws_kinesis_resource_policy:
+  noun: resource
+  change: iam-change
+  checks:
+    - {rule: public-policy, test: public-policy, field: policy}
+aws_acmpca_policy: {like: aws_kinesis_resource_policy}
+aws_backup_vault_policy: {like: aws_kinesis_resource_policy}
+aws_codebuild_resource_policy: {like: aws_kinesis_resource_policy}
+aws_ecr_registry_policy: {like: aws_kinesis_resource_policy}
+aws_glacier_vault_lock: {like: aws_kinesis_resource_policy}
+aws_glue_resource_policy: {like: aws_kinesis_resource_policy}
+aws_media_store_container_policy: {like: aws_kinesis_resource_policy}
+aws_msk_cluster_policy: {like: aws_kinesis_resource_policy}
+aws_networkfirewall_resource_policy: {like: aws_kinesis_resource_policy}
+aws_oam_sink_policy: {like: aws_kinesis_resource_policy}
+aws_redshift_resource_policy: {like: aws_kinesis_resource_policy}
+aws_redshiftserverless_resource_policy: {like: aws_kinesis_resource_policy}
+aws_s3control_access_grants_instance_resource_policy: {like: aws_kinesis_resource_policy}
+aws_s3control_object_lambda_access_point_policy: {like: aws_kinesis_resource_policy}
+aws_s3files_file_system_policy: {like: aws_kinesis_resource_policy}
+aws_schemas_registry_policy: {like: aws_kinesis_resource_policy}
+aws_ses_identity_policy: {like: aws_kinesis_resource_policy}
+aws_sesv2_email_identity_policy: {like: aws_kinesis_resource_policy}
+aws_vpclattice_resource_policy: {like: aws_kinesis_resource_policy}
+aws_codeartifact_domain_permissions_policy:
+  noun: resource
+  change: iam-change
+  checks:
+    - {rule: public-policy, test: public-policy, field: policy_document, computed: true}
+aws_codeartifact_repository_permissions_policy: {like: aws_codeartifact_domain_permissions_policy}
+aws_prometheus_resource_policy: {like: aws_codeartifact_domain_permissions_policy}
+aws_xray_resource_policy: {like: aws_codeartifact_domain_permissions_policy}
+aws_s3tables_table_policy:
+  noun: resource
+  change: iam-change
+  checks:
+    - {rule: public-policy, test: public-policy, field: resource_policy}
+aws_s3tables_table_bucket_policy: {like: aws_s3tables_table_policy}
+aws_sagemaker_model_package_group_policy: {like: aws_s3tables_table_policy}
+aws_s3vectors_vector_bucket_policy: {like: aws_kinesis_resource_policy}
+aws_s3control_multi_region_access_point_policy:
+  noun: access point
+  change: iam-change
+  checks:
+    - {rule: public-policy, test: public-policy, field: details.policy}
+# A domain inside a VPC is often open to all that can reach it, and this type does not say where it is.
+aws_opensearch_domain_policy:
+  noun: search domain
+  change: iam-change
+  checks:
+    - {rule: deny-weakened, test: denies-less, field: access_policies}
+aws_elasticsearch_domain_policy: {like: aws_opensearch_domain_policy}
+aws_cloudsearch_domain_service_access_policy:
+  noun: search domain
+  change: iam-change
+  checks:
+    - {rule: public-policy, test: public-policy, field: access_policy}
+aws_organizations_account: {noun: account, stateful: true, change: iam-change}
+aws_organizations_organization: {noun: account, stateful: true, change: iam-change}
+aws_directory_service_directory: {noun: directory, stateful: true, change: iam-change}
+aws_cognito_identity_pool: {noun: directory, stateful: true, change: iam-change}
+aws_verifiedpermissions_policy_store: {noun: directory, stateful: true, change: iam-change}
+aws_workmail_organization: {noun: directory, stateful: true, change: iam-change}
+aws_account_*: {noun: access setting, change: iam-change}
+aws_acmpca_permission: {noun: access setting, change: iam-change}
+aws_api_gateway_account: {noun: access setting, change: iam-change}
+aws_api_gateway_authorizer: {noun: access setting, change: iam-change}
+aws_api_gateway_rest_api_policy: {noun: access setting, change: iam-change}
+aws_apigatewayv2_authorizer: {noun: access setting, change: iam-change}
+aws_appstream_user: {noun: access setting, change: iam-change}
+aws_appstream_user_stack_association: {noun: access setting, change: iam-change}
+aws_budgets_budget_action: {noun: access setting, change: iam-change}
+aws_chatbot_*: {noun: access setting, change: iam-change}
+aws_cloud9_environment_membership: {noun: access setting, change: iam-change}
+aws_cloudfront_origin_access_control: {noun: access setting, change: iam-change}
+aws_cloudfront_origin_access_identity: {noun: access setting, change: iam-change}
+aws_cloudwatch_log_account_policy: {noun: access setting, change: iam-change}
+aws_codeconnections_*: {noun: access setting, change: iam-change}
+aws_codestarconnections_*: {noun: access setting, change: iam-change}
+aws_cognito_*: {noun: access setting, change: iam-change}
+aws_connect_security_profile: {noun: access setting, change: iam-change}
+aws_connect_user: {noun: access setting, change: iam-change}
+aws_directory_*: {noun: access setting, change: iam-change}
+aws_ec2_instance_metadata_defaults: {noun: access setting, change: iam-change}
+aws_ec2_serial_console_access: {noun: access setting, change: iam-change}
+aws_ecrpublic_repository_policy: {noun: access setting, change: iam-change}
+aws_emr_studio_session_mapping: {noun: access setting, change: iam-change}
+aws_finspace_kx_user: {noun: access setting, change: iam-change}
+aws_grafana_role_association: {noun: access setting, change: iam-change}
+aws_grafana_workspace_saml_configuration: {noun: access setting, change: iam-change}
+aws_grafana_workspace_service_account: {noun: access setting, change: iam-change}
+aws_iot_authorizer: {noun: access setting, change: iam-change}
+aws_iot_policy: {noun: access setting, change: iam-change}
+aws_iot_policy_attachment: {noun: access setting, change: iam-change}
+aws_iot_provisioning_template: {noun: access setting, change: iam-change}
+aws_iot_role_alias: {noun: access setting, change: iam-change}
+aws_iot_thing_principal_attachment: {noun: access setting, change: iam-change}
+aws_lakeformation_*: {noun: access setting, change: iam-change}
+aws_licensemanager_grant: {noun: access setting, change: iam-change}
+aws_licensemanager_grant_accepter: {noun: access setting, change: iam-change}
+aws_lightsail_bucket_resource_access: {noun: access setting, change: iam-change}
+aws_oam_link: {noun: access setting, change: iam-change}
+aws_organizations_*: {noun: access setting, change: iam-change}
+aws_quicksight_custom_permissions: {noun: access setting, change: iam-change}
+aws_quicksight_folder_membership: {noun: access setting, change: iam-change}
+aws_quicksight_group: {noun: access setting, change: iam-change}
+aws_quicksight_group_membership: {noun: access setting, change: iam-change}
+aws_quicksight_iam_policy_assignment: {noun: access setting, change: iam-change}
+aws_quicksight_role_custom_permission: {noun: access setting, change: iam-change}
+aws_quicksight_role_membership: {noun: access setting, change: iam-change}
+aws_quicksight_user: {noun: access setting, change: iam-change}
+aws_quicksight_user_custom_permission: {noun: access setting, change: iam-change}
+aws_ram_*: {noun: access setting, change: iam-change}
+aws_rolesanywhere_*: {noun: access setting, change: iam-change}
+aws_s3_bucket_abac: {noun: access setting, change: iam-change}
+aws_s3control_*: {noun: access setting, change: iam-change}
+aws_servicecatalog_constraint: {noun: access setting, change: iam-change}
+aws_servicecatalog_organizations_access: {noun: access setting, change: iam-change}
+aws_servicecatalog_portfolio_share: {noun: access setting, change: iam-change}
+aws_servicecatalog_principal_portfolio_association: {noun: access setting, change: iam-change}
+aws_shield_drt_access_log_bucket_association: {noun: access setting, change: iam-change}
+aws_shield_drt_access_role_arn_association: {noun: access setting, change: iam-change}
+aws_signer_signing_profile_permission: {noun: access setting, change: iam-change}
+aws_ssm_activation: {noun: access setting, change: iam-change}
+aws_transfer_access: {noun: access setting, change: iam-change}
+aws_transfer_ssh_key: {noun: access setting, change: iam-change}
+aws_transfer_user: {noun: access setting, change: iam-change}
+aws_verifiedaccess_*: {noun: access setting, change: iam-change}
+aws_verifiedpermissions_*: {noun: access setting, change: iam-change}
+aws_vpclattice_auth_policy: {noun: access setting, change: iam-change}
+aws_workmail_group: {noun: access setting, change: iam-change}
+aws_workmail_user: {noun: access setting, change: iam-change}
+aws_organizations_tag: {}
+aws_cognito_managed_login_branding: {}
+aws_cognito_user_pool_ui_customization: {}
+aws_s3control_storage_lens_configuration: {}
+
+# Further keys and secrets
+
+aws_acmpca_certificate_authority: {noun: key, stateful: true, change: secret-change}
+aws_cloudhsm_v2_cluster: {noun: key, stateful: true, change: secret-change}
+aws_cloudhsm_v2_hsm: {noun: key, stateful: true, change: secret-change}
+aws_paymentcryptography_key: {noun: key, stateful: true, change: secret-change}
+aws_acmpca_*: {noun: credential, change: secret-change}
+aws_api_gateway_api_key: {noun: credential, change: secret-change}
+aws_api_gateway_client_certificate: {noun: credential, change: secret-change}
+aws_api_gateway_usage_plan_key: {noun: credential, change: secret-change}
+aws_appflow_connector_profile: {noun: credential, change: secret-change}
+aws_appsync_api_key: {noun: credential, change: secret-change}
+aws_bedrockagentcore_api_key_credential_provider: {noun: credential, change: secret-change}
+aws_bedrockagentcore_oauth2_credential_provider: {noun: credential, change: secret-change}
+aws_bedrockagentcore_token_vault_cmk: {noun: credential, change: secret-change}
+aws_cloudfront_key_group: {noun: credential, change: secret-change}
+aws_cloudfront_public_key: {noun: credential, change: secret-change}
+aws_cloudfront_trust_store: {noun: credential, change: secret-change}
+aws_cloudwatch_event_connection: {noun: credential, change: secret-change}
+aws_codebuild_source_credential: {noun: credential, change: secret-change}
+aws_dms_certificate: {noun: credential, change: secret-change}
+aws_emr_security_configuration: {noun: credential, change: secret-change}
+aws_glue_connection: {noun: credential, change: secret-change}
+aws_glue_security_configuration: {noun: credential, change: secret-change}
+aws_grafana_workspace_api_key: {noun: credential, change: secret-change}
+aws_grafana_workspace_service_account_token: {noun: credential, change: secret-change}
+aws_iot_ca_certificate: {noun: credential, change: secret-change}
+aws_iot_certificate: {noun: credential, change: secret-change}
+aws_lambda_code_signing_config: {noun: credential, change: secret-change}
+aws_lightsail_bucket_access_key: {noun: credential, change: secret-change}
+aws_lightsail_certificate: {noun: credential, change: secret-change}
+aws_lightsail_key_pair: {noun: credential, change: secret-change}
+aws_paymentcryptography_key_alias: {noun: credential, change: secret-change}
+aws_quicksight_key_registration: {noun: credential, change: secret-change}
+aws_signer_signing_profile: {noun: credential, change: secret-change}
+aws_sns_platform_application: {noun: credential, change: secret-change}
+aws_transfer_certificate: {noun: credential, change: secret-change}
+aws_transfer_host_key: {noun: credential, change: secret-change}
+aws_wafv2_api_key: {noun: credential, change: secret-change}
+aws_xray_encryption_config: {noun: credential, change: secret-change}
+
+# Further audit records and guardrails
+
+aws_accessanalyzer_analyzer: {noun: security monitor, removal: audit-removed}
+aws_auditmanager_account_registration: {noun: security monitor, removal: audit-removed}
+aws_detective_graph: {noun: security monitor, removal: audit-removed}
+aws_guardduty_publishing_destination: {noun: security monitor, removal: audit-removed}
+aws_inspector2_enabler: {noun: security monitor, removal: audit-removed}
+aws_securityhub_account: {noun: security monitor, removal: audit-removed}
+aws_securityhub_account_v2: {noun: security monitor, removal: audit-removed}
+aws_securitylake_aws_log_source: {noun: security monitor, removal: audit-removed}
+aws_securitylake_custom_log_source: {noun: security monitor, removal: audit-removed}
+aws_securitylake_data_lake: {noun: audit store, stateful: true, removal: audit-removed}
+aws_macie2_account:
+  noun: security monitor
+  removal: audit-removed
+  checks:
+    - {rule: audit-off, test: leaves, field: status, values: [ENABLED]}
+aws_guardduty_detector_feature: {like: aws_macie2_account, parents: [aws_guardduty_detector], target: [detector_id]}
+aws_bedrock_model_invocation_logging_configuration: {noun: log, removal: safeguard-removed}
+aws_cloudfront_realtime_log_config: {noun: log, removal: safeguard-removed}
+aws_cloudwatch_log_delivery: {noun: log, removal: safeguard-removed}
+aws_cognito_log_delivery_configuration: {noun: log, removal: safeguard-removed}
+aws_directory_service_log_subscription: {noun: log, removal: safeguard-removed}
+aws_iot_logging_options: {noun: log, removal: safeguard-removed}
+aws_networkfirewall_logging_configuration: {noun: log, removal: safeguard-removed}
+aws_route53_resolver_query_log_config: {noun: log, removal: safeguard-removed}
+aws_route53_resolver_query_log_config_association: {noun: log, removal: safeguard-removed}
+aws_verifiedaccess_instance_logging_configuration: {noun: log, removal: safeguard-removed}
+aws_vpclattice_access_log_subscription: {noun: log, removal: safeguard-removed}
+aws_wafv2_web_acl_logging_configuration: {noun: log, removal: safeguard-removed}
+aws_accessanalyzer_*: {noun: guardrail, change: guardrail-change}
+aws_auditmanager_*: {noun: guardrail, change: guardrail-change}
+aws_bedrock_guardrail: {noun: guardrail, change: guardrail-change}
+aws_bedrock_guardrail_version: {noun: guardrail, change: guardrail-change}
+aws_cloudtrail_*: {noun: guardrail, change: guardrail-change}
+aws_config_*: {noun: guardrail, change: guardrail-change}
+aws_controltower_*: {noun: guardrail, change: guardrail-change}
+aws_detective_*: {noun: guardrail, change: guardrail-change}
+aws_ec2_allowed_images_settings: {noun: guardrail, change: guardrail-change}
+aws_emr_block_public_access_configuration: {noun: guardrail, change: guardrail-change}
+aws_fms_*: {noun: guardrail, change: guardrail-change}
+aws_guardduty_*: {noun: guardrail, change: guardrail-change}
+aws_inspector2_*: {noun: guardrail, change: guardrail-change}
+aws_inspector_*: {noun: guardrail, change: guardrail-change}
+aws_macie2_*: {noun: guardrail, change: guardrail-change}
+aws_securityhub_*: {noun: guardrail, change: guardrail-change}
+aws_securitylake_*: {noun: guardrail, change: guardrail-change}
+
+# Further networks and exposure
+
+aws_lightsail_instance_public_ports:
+  noun: firewall
+  change: network-change
+  checks:
+    - {rule: admin-port-open, test: ingress, field: port_info, ingress: {protocol: protocol, from: from_port, to: to_port, sources: [cidrs]}}
+aws_api_gateway_stage:
+  noun: API stage
+  checks:
+    - {rule: network-change, test: set, field: stage_name}
+    - {rule: logging-weakened, test: cleared, field: access_log_settings}
+aws_apigatewayv2_stage:
+  noun: API stage
+  checks:
+    - {rule: network-change, test: set, field: name}
+    - {rule: logging-weakened, test: cleared, field: access_log_settings}
+aws_api_gateway_*: {noun: API setting, change: network-change}
+aws_apigatewayv2_*: {noun: API setting, change: network-change}
+aws_appsync_api: {noun: API setting, change: network-change}
+aws_appsync_domain_name: {noun: API setting, change: network-change}
+aws_appsync_domain_name_api_association: {noun: API setting, change: network-change}
+aws_appsync_graphql_api: {noun: API setting, change: network-change}
+aws_api_gateway_deployment: {}
+aws_api_gateway_documentation_part: {}
+aws_api_gateway_documentation_version: {}
+aws_api_gateway_gateway_response: {}
+aws_api_gateway_integration_response: {}
+aws_api_gateway_method_response: {}
+aws_api_gateway_model: {}
+aws_api_gateway_request_validator: {}
+aws_api_gateway_resource: {}
+aws_api_gateway_usage_plan: {}
+aws_apigatewayv2_deployment: {}
+aws_apigatewayv2_integration_response: {}
+aws_apigatewayv2_model: {}
+aws_apigatewayv2_route_response: {}
+aws_cloudfront_cache_policy: {}
+aws_cloudfront_monitoring_subscription: {}
+aws_cloudfront_origin_request_policy: {}
+aws_ec2_network_insights_access_scope: {}
+aws_ec2_network_insights_analysis: {}
+aws_ec2_network_insights_path: {}
+aws_shield_*: {noun: web firewall, change: network-change}
+aws_waf_*: {noun: web firewall, change: network-change}
+aws_wafregional_*: {noun: web firewall, change: network-change}
+aws_wafv2_*: {noun: web firewall, change: network-change}
+aws_amplify_domain_association: {noun: DNS setting, change: network-change}
+aws_apprunner_custom_domain_association: {noun: DNS setting, change: network-change}
+aws_eip_domain_name: {noun: DNS setting, change: network-change}
+aws_lightsail_domain: {noun: DNS setting, change: network-change}
+aws_lightsail_domain_entry: {noun: DNS setting, change: network-change}
+aws_route53domains_*: {noun: DNS setting, change: network-change}
+aws_route53profiles_*: {noun: DNS setting, change: network-change}
+aws_route53recoverycontrolconfig_*: {noun: DNS setting, change: network-change}
+aws_service_discovery_*: {noun: DNS setting, change: network-change}
+aws_appmesh_*: {noun: network setting, change: network-change}
+aws_apprunner_vpc_connector: {noun: network setting, change: network-change}
+aws_apprunner_vpc_ingress_connection: {noun: network setting, change: network-change}
+aws_autoscaling_traffic_source_attachment: {noun: network setting, change: network-change}
+aws_cloudfront_*: {noun: network setting, change: network-change}
+aws_default_vpc_dhcp_options: {noun: network setting, change: network-change}
+aws_dx_*: {noun: network setting, change: network-change}
+aws_ec2_carrier_gateway: {noun: network setting, change: network-change}
+aws_ec2_instance_connect_endpoint: {noun: network setting, change: network-change}
+aws_ec2_local_gateway_*: {noun: network setting, change: network-change}
+aws_ec2_secondary_network: {noun: network setting, change: network-change}
+aws_ec2_secondary_subnet: {noun: network setting, change: network-change}
+aws_ec2_subnet_cidr_reservation: {noun: network setting, change: network-change}
+aws_ecs_express_gateway_service: {noun: network setting, change: network-change}
+aws_elasticsearch_vpc_endpoint: {noun: network setting, change: network-change}
+aws_globalaccelerator_*: {noun: network setting, change: network-change}
+aws_lightsail_distribution: {noun: network setting, change: network-change}
+aws_lightsail_lb: {noun: network setting, change: network-change}
+aws_lightsail_lb_*: {noun: network setting, change: network-change}
+aws_lightsail_static_ip: {noun: network setting, change: network-change}
+aws_lightsail_static_ip_attachment: {noun: network setting, change: network-change}
+aws_medialive_input_security_group: {noun: network setting, change: network-change}
+aws_msk_vpc_connection: {noun: network setting, change: network-change}
+aws_nat_gateway_eip_association: {noun: network setting, change: network-change}
+aws_networkmanager_*: {noun: network setting, change: network-change}
+aws_opensearch_vpc_endpoint: {noun: network setting, change: network-change}
+aws_opensearchserverless_vpc_endpoint: {noun: network setting, change: network-change}
+aws_proxy_protocol_policy: {noun: network setting, change: network-change}
+aws_quicksight_ip_restriction: {noun: network setting, change: network-change}
+aws_quicksight_vpc_connection: {noun: network setting, change: network-change}
+aws_redshiftserverless_endpoint_access: {noun: network setting, change: network-change}
+aws_s3files_mount_target: {noun: network setting, change: network-change}
+aws_s3outposts_endpoint: {noun: network setting, change: network-change}
+aws_ses_receipt_filter: {noun: network setting, change: network-change}
+aws_storagegateway_nfs_file_share: {noun: network setting, change: network-change}
+aws_storagegateway_smb_file_share: {noun: network setting, change: network-change}
+aws_transfer_connector: {noun: network setting, change: network-change}
+aws_transfer_server: {noun: network setting, change: network-change}
+aws_vpclattice_*: {noun: network setting, change: network-change}
+aws_workspaces_ip_group: {noun: network setting, change: network-change}
+
+# What runs code or templates during the apply
+
+aws_redshiftdata_statement: {noun: command, change: runs-code}
+aws_ssm_association: {noun: command, change: runs-code}
+aws_ssm_maintenance_window_task: {noun: command, change: runs-code}
+aws_cloudcontrolapi_resource: {noun: stack, change: runs-template}
+aws_cloudformation_*: {noun: stack, change: runs-template}
+aws_serverlessapplicationrepository_cloudformation_stack: {noun: stack, change: runs-template}
+aws_servicecatalog_provisioned_product: {noun: stack, change: runs-template}
+
+# Workloads, which matter for the role that they run as
+
+aws_ecs_task_definition:
+  noun: task definition
+  checks:
+    - {rule: container-privileges, test: privileged-container, field: container_definitions}
+    - {rule: mutable-image, test: mutable-container, field: container_definitions}
+    - {rule: host-access, test: is, field: pid_mode, values: [host]}
+    - {rule: host-access, test: is, field: network_mode, values: [host], computed: true}
+    - {rule: host-access, test: is, field: volume.host_path, values: ["*"]}
+    - {rule: iam-change, test: changes, field: task_role_arn}
+    - {rule: iam-change, test: changes, field: execution_role_arn}
+aws_batch_job_definition:
+  noun: job definition
+  checks:
+    - {rule: container-privileges, test: privileged-container, field: container_properties}
+    - {rule: mutable-image, test: mutable-container, field: container_properties}
+aws_codebuild_project:
+  noun: build project
+  checks:
+    - {rule: container-privileges, test: is, field: environment.privileged_mode, values: [true]}
+    - {rule: public-sharing, test: is, field: project_visibility, values: [PUBLIC_READ]}
+    - {rule: iam-change, test: changes, field: service_role}
+aws_apprunner_service:
+  noun: service
+  checks:
+    - {rule: mutable-image, test: mutable-image, field: source_configuration.image_repository.image_identifier}
+    - {rule: iam-change, test: changes, field: instance_configuration.instance_role_arn}
+    - {rule: network-change, test: changes, field: network_configuration}
+aws_scheduler_schedule:
+  noun: schedule
+  checks:
+    - {rule: iam-change, test: changes, field: target.role_arn}
+aws_mwaa_environment:
+  noun: Airflow environment
+  stateful: true
+  checks:
+    - {rule: network-change, test: set, field: webserver_access_mode, when: {webserver_access_mode: [PUBLIC_ONLY]}}
+    - {rule: iam-change, test: changes, field: execution_role_arn}
+aws_ssm_document:
+  noun: document
+  checks:
+    - {rule: public-sharing, test: is, field: permissions.account_ids, values: [All, all]}
+    - {rule: iam-change, test: set, field: permissions}
+aws_sfn_state_machine:
+  noun: workload
+  checks:
+    - {rule: iam-change, test: changes, field: role_arn}
+aws_codepipeline: {like: aws_sfn_state_machine}
+aws_glue_job: {like: aws_sfn_state_machine}
+aws_pipes_pipe: {like: aws_sfn_state_machine}
+aws_sagemaker_notebook_instance: {like: aws_sfn_state_machine}
+aws_sagemaker_pipeline: {like: aws_sfn_state_machine}
+aws_cloudwatch_metric_stream: {like: aws_sfn_state_machine}
+aws_synthetics_canary:
+  noun: workload
+  checks:
+    - {rule: iam-change, test: changes, field: execution_role_arn}
+aws_sagemaker_model: {like: aws_synthetics_canary}
+
+# Types that are harmless until they are destroyed
+
+aws_ami: {}
+aws_ami_copy: {}
+aws_ami_from_instance: {}
+aws_amplify_backend_environment: {}
+aws_amplify_branch: {}
+aws_app_cookie_stickiness_policy: {}
+aws_appautoscaling_scheduled_action: {}
+aws_appconfig_application: {}
+aws_appconfig_configuration_profile: {}
+aws_appconfig_deployment: {}
+aws_appconfig_deployment_strategy: {}
+aws_appconfig_environment: {}
+aws_appconfig_extension: {}
+aws_appconfig_extension_association: {}
+aws_appconfig_hosted_configuration_version: {}
+aws_applicationinsights_application: {}
+aws_apprunner_auto_scaling_configuration_version: {}
+aws_apprunner_default_auto_scaling_configuration_version: {}
+aws_apprunner_observability_configuration: {}
+aws_appsync_api_cache: {}
+aws_appsync_function: {}
+aws_appsync_resolver: {}
+aws_appsync_type: {}
+aws_athena_capacity_reservation: {}
+aws_athena_data_catalog: {}
+aws_athena_named_query: {}
+aws_athena_prepared_statement: {}
+aws_autoscalingplans_scaling_plan: {}
+aws_backup_framework: {}
+aws_backup_report_plan: {}
+aws_backup_restore_testing_plan: {}
+aws_backup_restore_testing_selection: {}
+aws_backup_vault_notifications: {}
+aws_batch_compute_environment: {}
+aws_batch_job_queue: {}
+aws_batch_scheduling_policy: {}
+aws_bcmdataexports_export: {}
+aws_bedrock_inference_profile: {}
+aws_bedrockagent_prompt: {}
+aws_billing_view: {}
+aws_budgets_budget: {}
+aws_ce_anomaly_monitor: {}
+aws_ce_anomaly_subscription: {}
+aws_ce_cost_allocation_tag: {}
+aws_ce_cost_category: {}
+aws_cloudfrontkeyvaluestore_key: {}
+aws_cloudfrontkeyvaluestore_keys_exclusive: {}
+aws_cloudwatch_contributor_insight_rule: {}
+aws_cloudwatch_contributor_managed_insight_rule: {}
+aws_cloudwatch_log_anomaly_detector: {}
+aws_cloudwatch_log_delivery_destination: {}
+aws_cloudwatch_log_delivery_source: {}
+aws_cloudwatch_log_index_policy: {}
+aws_cloudwatch_log_transformer: {}
+aws_codebuild_fleet: {}
+aws_codebuild_report_group: {}
+aws_codecommit_trigger: {}
+aws_codedeploy_app: {}
+aws_codedeploy_deployment_config: {}
+aws_codedeploy_deployment_group: {}
+aws_codeguruprofiler_profiling_group: {}
+aws_codestarnotifications_notification_rule: {}
+aws_computeoptimizer_enrollment_status: {}
+aws_computeoptimizer_recommendation_preferences: {}
+aws_connect_contact_flow: {}
+aws_connect_contact_flow_module: {}
+aws_connect_hours_of_operation: {}
+aws_connect_queue: {}
+aws_connect_quick_connect: {}
+aws_connect_routing_profile: {}
+aws_costoptimizationhub_enrollment_status: {}
+aws_costoptimizationhub_preferences: {}
+aws_cur_report_definition: {}
+aws_devicefarm_device_pool: {}
+aws_devicefarm_instance_profile: {}
+aws_devicefarm_network_profile: {}
+aws_devicefarm_project: {}
+aws_devicefarm_test_grid_project: {}
+aws_devicefarm_upload: {}
+aws_devopsguru_event_sources_config: {}
+aws_devopsguru_notification_channel: {}
+aws_devopsguru_resource_collection: {}
+aws_devopsguru_service_integration: {}
+aws_ebs_fast_snapshot_restore: {}
+aws_ec2_capacity_reservation: {}
+aws_ec2_default_credit_specification: {}
+aws_ecr_pull_through_cache_rule: {}
+aws_ecs_capacity_provider: {}
+aws_ecs_cluster_capacity_providers: {}
+aws_ecs_tag: {}
+aws_ecs_task_set: {}
+aws_efs_access_point: {}
+aws_elastic_beanstalk_application: {}
+aws_elastic_beanstalk_application_version: {}
+aws_elastictranscoder_preset: {}
+aws_emr_instance_fleet: {}
+aws_emr_instance_group: {}
+aws_emr_managed_scaling_policy: {}
+aws_evidently_feature: {}
+aws_evidently_launch: {}
+aws_evidently_project: {}
+aws_evidently_segment: {}
+aws_glue_catalog_table_optimizer: {}
+aws_glue_classifier: {}
+aws_glue_crawler: {}
+aws_glue_data_quality_ruleset: {}
+aws_glue_registry: {}
+aws_glue_schema: {}
+aws_glue_trigger: {}
+aws_glue_workflow: {}
+aws_imagebuilder_component: {}
+aws_imagebuilder_container_recipe: {}
+aws_imagebuilder_image_pipeline: {}
+aws_imagebuilder_image_recipe: {}
+aws_imagebuilder_workflow: {}
+aws_internetmonitor_monitor: {}
+aws_iot_billing_group: {}
+aws_iot_thing: {}
+aws_iot_thing_group: {}
+aws_iot_thing_type: {}
+aws_kinesis_stream_consumer: {}
+aws_lambda_function_recursion_config: {}
+aws_lambda_runtime_management_config: {}
+aws_lex_bot: {}
+aws_lex_bot_alias: {}
+aws_lex_intent: {}
+aws_lex_slot_type: {}
+aws_lexv2models_bot: {}
+aws_lexv2models_bot_locale: {}
+aws_lexv2models_bot_version: {}
+aws_lexv2models_intent: {}
+aws_lexv2models_slot: {}
+aws_lexv2models_slot_type: {}
+aws_location_map: {}
+aws_location_place_index: {}
+aws_location_route_calculator: {}
+aws_media_convert_queue: {}
+aws_networkflowmonitor_monitor: {}
+aws_networkflowmonitor_scope: {}
+aws_networkmonitor_monitor: {}
+aws_networkmonitor_probe: {}
+aws_notifications_channel_association: {}
+aws_notifications_event_rule: {}
+aws_notifications_notification_configuration: {}
+aws_notifications_notification_hub: {}
+aws_notificationscontacts_email_contact: {}
+aws_pinpoint_app: {}
+aws_pinpoint_email_template: {}
+aws_prometheus_alert_manager_definition: {}
+aws_prometheus_rule_group_namespace: {}
+aws_quicksight_refresh_schedule: {}
+aws_quicksight_theme: {}
+aws_resiliencehub_resiliency_policy: {}
+aws_resourceexplorer2_index: {}
+aws_resourceexplorer2_view: {}
+aws_resourcegroups_group: {}
+aws_resourcegroups_resource: {}
+aws_route53recoveryreadiness_cell: {}
+aws_route53recoveryreadiness_readiness_check: {}
+aws_route53recoveryreadiness_recovery_group: {}
+aws_route53recoveryreadiness_resource_set: {}
+aws_rum_app_monitor: {}
+aws_rum_metrics_destination: {}
+aws_s3_bucket_metadata_configuration: {}
+aws_s3_bucket_request_payment_configuration: {}
+aws_sagemaker_endpoint: {}
+aws_sagemaker_endpoint_configuration: {}
+aws_sagemaker_model_card: {}
+aws_sagemaker_model_package_group: {}
+aws_scheduler_schedule_group: {}
+aws_schemas_discoverer: {}
+aws_schemas_registry: {}
+aws_schemas_schema: {}
+aws_secretsmanager_tag: {}
+aws_servicecatalogappregistry_application: {}
+aws_servicecatalogappregistry_attribute_group: {}
+aws_servicecatalogappregistry_attribute_group_association: {}
+aws_servicequotas_auto_management: {}
+aws_servicequotas_service_quota: {}
+aws_servicequotas_template: {}
+aws_servicequotas_template_association: {}
+aws_ses_configuration_set: {}
+aws_ses_domain_dkim: {}
+aws_ses_domain_identity: {}
+aws_ses_domain_identity_verification: {}
+aws_ses_domain_mail_from: {}
+aws_ses_email_identity: {}
+aws_ses_event_destination: {}
+aws_ses_identity_notification_topic: {}
+aws_ses_template: {}
+aws_sesv2_configuration_set: {}
+aws_sesv2_configuration_set_event_destination: {}
+aws_sesv2_email_identity: {}
+aws_sesv2_email_identity_feedback_attributes: {}
+aws_sesv2_email_identity_mail_from_attributes: {}
+aws_sfn_activity: {}
+aws_sfn_alias: {}
+aws_sns_sms_preferences: {}
+aws_ssm_maintenance_window: {}
+aws_ssm_patch_baseline: {}
+aws_ssm_patch_group: {}
+aws_ssmcontacts_contact: {}
+aws_ssmcontacts_contact_channel: {}
+aws_ssmcontacts_plan: {}
+aws_ssmcontacts_rotation: {}
+aws_ssmincidents_response_plan: {}
+aws_swf_domain: {}
+aws_synthetics_group: {}
+aws_synthetics_group_association: {}
+aws_transcribe_language_model: {}
+aws_transcribe_medical_vocabulary: {}
+aws_transcribe_vocabulary: {}
+aws_transcribe_vocabulary_filter: {}
+aws_transfer_tag: {}
+aws_xray_group: {}
+aws_xray_indexing_rule: {}
+aws_xray_sampling_rule: {}

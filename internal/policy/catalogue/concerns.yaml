@@ -1,0 +1,215 @@
+# The rules that drivers, the pipeline and Rego raise. That code words each
+# finding itself; these entries are what `pandu policy explain` says of them.
+
+provisioner:
+  class: exec
+  what: A provisioner runs during the apply
+  why: It has the apply's credentials, and no plan can show what it does.
+  fix: Read the command, or replace it with a resource that can be planned.
+
+program-data-source:
+  class: exec
+  what: A data source runs a program during the apply
+  why: It has the apply's credentials, and no plan can show what it does.
+  fix: Read the program before you approve.
+
+action:
+  class: exec
+  what: A provider's action runs during the apply
+  why: It has the apply's credentials, and no plan can show what it does.
+  fix: Check the action and its arguments before you approve.
+
+program-not-allowed:
+  class: exec
+  floor: refused
+  what: A data source or key provider would run a program while planning
+  why: That happens before anyone has approved it.
+  fix: Remove it, or add its type to tofu.allow and have that change to the rules applied first.
+
+provider-not-allowed:
+  class: exec
+  floor: refused
+  what: A provider is not among those that tofu.allow lists
+  why: A provider is a program, and runs while planning.
+  fix: Remove it, or add it to tofu.allow and have that change to the rules applied first.
+
+provider-in-checkout:
+  class: exec
+  floor: refused
+  what: The unit's directory holds providers of its own, while tofu.allow limits them
+  why: One of them could pass for a provider that is allowed.
+  fix: Remove terraform.d/plugins, and install providers from a registry or a mirror.
+
+incomplete-plan:
+  class: incomplete
+  floor: owner
+  what: The plan is targeted, or defers some changes
+  why: It does not show all that the configuration would do.
+  fix: Plan again without -target or -exclude, or apply what the rest depends on first.
+
+chart-lookup:
+  class: incomplete
+  floor: owner
+  what: A chart calls lookup
+  why: A plan is made without the cluster, so the chart may make anew what it would keep.
+  fix: Give the chart those values, or the name of an existing Secret.
+
+chart-not-deterministic:
+  class: incomplete
+  floor: owner
+  what: A chart renders differently each time
+  why: Every sync writes a value that nobody has seen.
+  fix: Pin the value, or list the field under volatile in pandu.yaml.
+
+neighbour-unreadable:
+  class: incomplete
+  floor: owner
+  what: Another unit of the cluster cannot be rendered
+  why: What is deleted here may only have moved there.
+  fix: Mend that unit first.
+
+secret-in-annotation:
+  class: plaintext-secret
+  what: The annotation that kubectl left holds a Secret's data
+  why: Whoever can read the repository, or its history, has it.
+  fix: Remove the annotation, and change the secret.
+
+bad-wave:
+  class: invalid
+  what: A sync wave or hook weight is not a whole number
+  why: The object would be applied out of order.
+  fix: Write it as a number in quotes.
+
+bad-value:
+  class: invalid
+  what: A manifest holds a value that JSON cannot carry
+  why: It cannot be sent to the API server.
+  fix: Put the value in quotes.
+
+immutable-field:
+  class: invalid
+  what: A field changes that the API server does not let change
+  why: The apply would fail.
+  fix: Undo the change, rename the object, or mark it to be replaced.
+
+deletes-dependents:
+  class: invalid
+  what: Deleting a Namespace or CRD takes objects with it that are meant to stay
+  why: Kubernetes deletes all that is in a namespace, and every object of a deleted kind.
+  fix: Remove those objects too, or mark this one not to be pruned.
+
+empty-render:
+  class: invalid
+  floor: refused
+  what: A unit renders no object at all
+  why: All that it has would be pruned.
+  fix: Look for an empty file. If it is meant, delete the unit's directory or set kube.allowEmpty.
+
+confirm-prune:
+  class: destroy
+  floor: owner
+  what: An object asks that a person confirm its deletion
+  why: Its sync options say Prune=confirm or Delete=confirm.
+  fix: Have the owner approve.
+
+unit-forgotten:
+  class: destroy
+  floor: owner
+  what: A unit is taken out of the rules
+  why: What it made stays, and nothing will watch it.
+  fix: Approve if something else takes it over.
+
+unit-deleted:
+  class: destroy
+  floor: owner
+  what: A unit's directory is deleted
+  why: All that it made is destroyed.
+  fix: To keep what it made, restore the directory and take the unit out of pandu.yaml instead.
+
+outside-namespaces:
+  class: ownership
+  what: An object is outside its unit's namespaces
+  why: The unit would write where another team does.
+  fix: Move it to a unit that may write there, or widen kube.namespaces.
+
+outside-secret-prefix:
+  class: ownership
+  what: An object reaches for a key outside its unit's part of the secret store
+  why: The unit could read or overwrite another team's secrets.
+  fix: Name a key under the prefix, or change kube.secretPrefix.
+
+shared-object:
+  class: ownership
+  floor: refused
+  what: Two units render one object for one cluster
+  why: Each would undo the other's work.
+  fix: Keep it in one unit, or tell the clusters apart with kube.context.
+
+shared-state:
+  class: ownership
+  floor: refused
+  what: Two units keep their state in one place
+  why: Each would undo the other's work.
+  fix: Give each unit its own backend key or workspace.
+
+adopts-object:
+  class: adoption
+  floor: owner
+  what: An object asks to be taken over
+  why: Whoever has it now loses it.
+  fix: Check that its present owner has let go of it.
+
+object-exists:
+  class: adoption
+  floor: owner
+  what: An object exists in the cluster, and pandu did not make it
+  why: Applying takes it over, and drops the fields that Git does not set.
+  fix: Have the owner approve, or run `pandu adopt --baseline` if the branch is already applied.
+
+first-apply:
+  class: adoption
+  floor: owner
+  what: This is pandu's first apply over state that something else wrote
+  why: No earlier verdict covers what is there.
+  fix: Have the owner approve, or run `pandu adopt --baseline` if the branch is already applied.
+
+target-changed:
+  class: adoption
+  floor: owner
+  what: A unit has another backend, workspace or cluster
+  why: What the old one holds would be left unmanaged.
+  fix: Check which is meant, and move the state first.
+
+unit-handed-over:
+  class: adoption
+  floor: owner
+  what: A moved unit has another owner or environment
+  why: That changes how it is judged.
+  fix: Have the old owner and the new one approve.
+
+unknown-author:
+  class: unknown-author
+  floor: owner
+  what: The rules do not know an author of the change
+  why: pandu cannot keep them from approving it.
+  fix: Have the owner approve, and add the address under people or bots.
+
+rules-change:
+  class: rules
+  floor: owner
+  what: The rules change
+  why: Once applied, they judge every later change.
+  fix: Have the owner of the rules approve.
+
+verdict-would-change:
+  class: rules
+  floor: remark
+  what: A recorded plan would get another verdict under the proposed rules
+  why: Later changes like it will too.
+  fix: Check that this is meant. `pandu policy simulate` shows the findings.
+
+rego:
+  class: policy
+  what: A Rego rule of your own has a result
+  why: Its finding is named after its package and rule, such as main.deny. A deny or violation blocks, an approve rule asks for its team, and a warn costs nothing.
+  fix: Read the policy that the finding names.
