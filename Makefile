@@ -8,7 +8,7 @@ BENCH ?= .
 ROUNDS ?= 15
 FUZZTIME ?= 10s
 
-.PHONY: build demo test lint bench fuzz cross clean
+.PHONY: corpus docs build demo test lint bench fuzz cross clean
 
 build:
 	go build -trimpath -o bin/pandu ./cmd/pandu
@@ -30,6 +30,13 @@ lint:
 bench:
 	@scripts/tools.sh bench
 	go test ./bench -run '^$$' -bench '$(BENCH)' -benchtime $(ROUNDS)x -timeout 1h
+
+corpus:
+	@scripts/tools.sh tofu moto_server terraform-provider-aws terraform-provider-random
+	go test ./corpus -v -count 1 -timeout 2h -generate
+
+docs:
+	PANDU_WRITE_DOCS=1 go test ./internal/report -count 1 -run TestTheRulesPageIsUpToDate
 
 fuzz:
 	scripts/fuzz.sh $(FUZZTIME)
