@@ -55,12 +55,24 @@ func providerChooses(c *plan.Change, field string) bool {
 	// A dynamic block is not among what a plan says of the configuration, so an
 	// existing list that turns unknown may well come from there.
 	attribute, _, _ := strings.Cut(field, ".")
-	if !c.After.Known() || (c.Action == plan.Update && c.Before.Get(attribute).Kind() == plan.KindList) {
+	if !c.After.Known() || (c.Action == plan.Update && c.Before.Get(attribute).Kind() == plan.KindList && !inStaticBlock(c, field)) {
 		return false
 	}
 	return !slices.ContainsFunc(c.Pending, func(name string) bool {
 		return strings.HasPrefix(field+".", name+".") || strings.HasPrefix(name, field+".")
 	})
+}
+
+// inStaticBlock reports whether a field is in the only block of its kind, and
+// the configuration shows that block.
+func inStaticBlock(c *plan.Change, field string) bool {
+	dot := strings.LastIndexByte(field, '.')
+	if dot < 0 {
+		return false
+	}
+	blocks := selectField(c.After, field[:dot])
+	return len(blocks) == 1 && blocks[0].Known() &&
+		slices.ContainsFunc(c.Constant, func(name string) bool { return strings.HasPrefix(name, field[:dot+1]) })
 }
 
 // sameSet compares two lists of blocks in any order, and without descriptions.
