@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -18,20 +19,26 @@ type shell struct {
 	env []string
 }
 
-// run takes exit code 2, "not yet", for success, as a plan may need approval.
+// run takes exit codes 2 and 3 for success, as a plan may need approval or be blocked.
 func (s shell) run(argv ...string) *os.ProcessState {
 	s.b.Helper()
 	cmd := exec.CommandContext(s.b.Context(), argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = s.dir, append(os.Environ(), s.env...)
-	out, err := cmd.CombinedOutput()
-	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 2) {
-		s.b.Fatalf("%v: %v\n%s", argv, err, out)
+	var complaints strings.Builder
+	cmd.Stderr = &complaints
+	err := cmd.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 2 && exit.ExitCode() != 3) {
+		s.b.Fatalf("%v: %v\n%s", argv, err, &complaints)
 	}
 	return cmd.ProcessState
 }
 
 // samples holds what each round cost.
-type samples struct{ wall, cpu []time.Duration }
+type samples struct {
+	wall, cpu []time.Duration
+	// peakMB is the most memory that any one command had resident.
+	peakMB float64
+}
 
 // take runs the commands one after another, as one round.
 func (t *samples) take(s shell, commands ...[]string) {
@@ -40,7 +47,7 @@ func (t *samples) take(s shell, commands ...[]string) {
 	start := time.Now()
 	for _, argv := range commands {
 		state := s.run(argv...)
-		cpu += state.UserTime() + state.SystemTime()
+		cpu, t.peakMB = cpu+state.UserTime()+state.SystemTime(), max(t.peakMB, residentMB(state))
 	}
 	t.wall, t.cpu = append(t.wall, time.Since(start)), append(t.cpu, cpu)
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -37,5 +38,35 @@ func BenchmarkReview(b *testing.B) {
 	review.report(b, "pandu")
 	if took := median(review.wall); took >= reviewTarget {
 		b.Errorf("pandu review takes %v; the target is under %v", took, reviewTarget)
+	}
+}
+
+// BenchmarkRefusals times how soon input that cannot be judged is turned away.
+func BenchmarkRefusals(b *testing.B) {
+	dir := b.TempDir()
+	const start = `{"format_version": "1.2", "variables": {"a": {"value": `
+	for name, text := range map[string]string{
+		"cut-off":   start + "[" + strings.Repeat(`"some text", `, 20_000_000),
+		"too-deep":  start + strings.Repeat("[", 100_000) + strings.Repeat("]", 100_000) + "}}}",
+		"too-large": start,
+	} {
+		file := filepath.Join(dir, name+".json")
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			b.Fatal(err)
+		}
+		if name == "too-large" && os.Truncate(file, 1<<30+1) != nil {
+			b.Fatal("the file cannot be made")
+		}
+		b.Run(name, func(b *testing.B) {
+			pandu := testlab.Pandu(b)
+			for b.Loop() {
+				if out, _ := exec.Command(pandu, "review", file).CombinedOutput(); !strings.Contains(string(out), ": "+name+": ") {
+					b.Fatalf("got %.200s", out)
+				}
+			}
+			if took := b.Elapsed() / time.Duration(b.N); took >= time.Second {
+				b.Errorf("it takes %s", took)
+			}
+		})
 	}
 }

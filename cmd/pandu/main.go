@@ -7,10 +7,12 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/pandu-ops/pandu/cmd/pandu/startup"
 	"github.com/pandu-ops/pandu/internal/cli"
 )
 
 func main() {
+	startup.Done()
 	// The handler stays in place after the first signal, so that a second
 	// Ctrl-C cannot cut short the engine's grace period and strand its lock.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

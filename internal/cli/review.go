@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -75,15 +76,19 @@ func (a *app) review(ctx context.Context, paths []string, opts reviewOptions) er
 			return diag.New("interrupted", "The review was interrupted.", "")
 		}
 		var verdict policy.Verdict
+		var digests plan.Digests
 		if err == nil {
+			var digesting sync.WaitGroup
+			digesting.Go(func() { digests.Plan = input.plan.Digest(nil) })
 			verdict, err = a.judge(ctx, input, policies, !opts.nonProduction)
+			digests.Verdict = verdict.Digest()
+			digesting.Wait()
 		}
 		if err != nil {
 			a.fail(err)
 			review.Errors = append(review.Errors, diag.All(err)...)
 			continue
 		}
-		digests := plan.Digests{Plan: input.plan.Digest(nil), Verdict: verdict.Digest()}
 		review.Plans = append(review.Plans, report.Reviewed{Path: input.name, Judged: report.Judged{Plan: input.plan, Verdict: verdict, Digests: digests}})
 		a.raise(exitForDecision(verdict.Decision))
 	}

@@ -147,9 +147,10 @@ func (r *reviewReader) openAndDecode(path string) (fileContent, error) {
 	return r.decodeInput(file, path)
 }
 
-// peekedFile is still a file, so that a plan which is too large is refused unread.
+// peekedFile is still a file, so that a plan which is too large, or cut off, is refused unread.
 type peekedFile struct {
 	fs.File
+	io.ReaderAt
 	rest io.Reader
 }
 
@@ -165,8 +166,8 @@ func (r *reviewReader) decodeInput(source io.Reader, name string) (content fileC
 	head, _ := buffered.Peek(sniffedBytes) // A lasting error comes back on the next read.
 	if !isManifest(name, head) {
 		var rest io.Reader = buffered
-		if file, ok := source.(fs.File); ok {
-			rest = peekedFile{file, buffered}
+		if file, ok := source.(*os.File); ok {
+			rest = peekedFile{file, file, buffered}
 		}
 		content.plan, err = planjson.ReadWith(rest, name, planjson.Options{KeepJSON: len(r.policy.paths) > 0})
 		return content, err

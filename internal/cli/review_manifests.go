@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -21,14 +20,9 @@ import (
 
 // manifestInput plans objects that were read as they are written.
 func (r *reviewReader) manifestInput(name string, objects []manifest.Object) (reviewInput, error) {
-	scopes, seen := manifest.ScopesOf(objects), map[manifest.ID]manifest.Object{}
+	manifest.PlaceInNamespace(objects, r.namespace)
+	seen := map[manifest.ID]manifest.Object{}
 	for _, object := range objects {
-		switch scopes.Of(object.ID()) {
-		case manifest.Namespaced:
-			object.SetNamespace(cmp.Or(object.GetNamespace(), r.namespace))
-		case manifest.ClusterWide:
-			object.SetNamespace("")
-		}
 		// A chart may have one hook for an install, and its namesake for an upgrade.
 		if _, isHook := manifest.HookOf(object.Unstructured, true); isHook {
 			continue

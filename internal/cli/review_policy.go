@@ -36,7 +36,10 @@ func (f *policyFlags) load(dir string) (policies *rego.Set, err error) {
 		}
 		return nil, nil
 	}
-	if f.source.Files, err = rego.ReadFiles(dir, slices.Concat(f.paths, f.data)...); err != nil {
+	for _, root := range slices.Concat(f.paths, f.data) {
+		f.source.Roots = append(f.source.Roots, filepath.ToSlash(filepath.Clean(root)))
+	}
+	if f.source.Files, err = rego.ReadFiles(dir, f.source.Roots...); err != nil {
 		return nil, err
 	}
 	if policies, err = rego.Load(f.source); err == nil && policies == nil {

@@ -58,7 +58,7 @@ func Render(ctx context.Context, src Source, opts Options) (Rendered, error) {
 			return Rendered{}, err
 		}
 	}
-	placeInNamespace(r.Objects, r.namespace)
+	PlaceInNamespace(r.Objects, r.namespace)
 	if err := checkUnique(r.Objects); err != nil {
 		return Rendered{}, err
 	}
@@ -150,7 +150,9 @@ func (r *renderer) plain(ctx context.Context, dir string) ([]Object, error) {
 	return objects, nil
 }
 
-func placeInNamespace(objects []Object, namespace string) {
+// PlaceInNamespace gives a namespace to the objects that need one and name none, and
+// takes it from those that can have none.
+func PlaceInNamespace(objects []Object, namespace string) {
 	scopes := ScopesOf(objects)
 	for i, object := range objects {
 		switch id := object.ID(); scopes.Of(id) {

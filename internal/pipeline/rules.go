@@ -44,7 +44,7 @@ func newRuleSet(stored store.Rules, parsed *config.Config) ruleSet {
 		files := maps.Clone(stored.Files)
 		delete(files, config.FileName)
 		settings := parsed.Policy
-		return rego.Load(rego.Source{Files: files, Namespaces: settings.Namespaces, Lenient: settings.Lenient, Timeout: settings.Timeout.Duration})
+		return rego.Load(rego.Source{Files: files, Roots: settings.Paths(), Namespaces: settings.Namespaces, Lenient: settings.Lenient, Timeout: settings.Timeout.Duration})
 	})}
 }
 

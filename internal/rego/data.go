@@ -21,7 +21,7 @@ func IsData(name string) bool {
 	return slices.Contains([]string{".json", ".yaml", ".yml"}, path.Ext(name))
 }
 
-// loadData merges files at the root of data, as conftest's --data does. It takes
+// loadData merges files into data, as conftest's --data does. It takes
 // only the keys that a policy names, so that test fixtures cannot clash.
 func (s *Set) loadData() error {
 	s.data = map[string]any{}
@@ -30,7 +30,8 @@ func (s *Set) loadData() error {
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Files)) {
-		if !IsData(name) {
+		mount := s.mountOf(name)
+		if !IsData(name) || len(mount) > 0 && !all && !wanted[mount[0]] {
 			continue
 		}
 		if len(s.Files[name]) > MaxFileBytes {
@@ -41,6 +42,9 @@ func (s *Set) loadData() error {
 			return err
 		}
 		for _, document := range documents {
+			for _, key := range slices.Backward(mount) {
+				document = map[string]any{key: document}
+			}
 			members, _ := document.(map[string]any)
 			maps.DeleteFunc(members, func(key string, _ any) bool { return !all && !wanted[key] })
 			if clash := merge(s.data, members); clash != "" {
@@ -49,6 +53,18 @@ func (s *Set) loadData() error {
 		}
 	}
 	return nil
+}
+
+// mountOf returns the directories between a file and the nearest root.
+func (s *Set) mountOf(name string) []string {
+	var mount []string
+	for dir := path.Dir(name); !slices.Contains(s.Roots, name) && !slices.Contains(s.Roots, dir); dir = path.Dir(dir) {
+		if dir == path.Dir(dir) {
+			return nil
+		}
+		mount = slices.Insert(mount, 0, path.Base(dir))
+	}
+	return mount
 }
 
 // dataKeys finds the top-level keys of data that no package accounts for.

@@ -30,6 +30,9 @@ const MaxFileBytes = 16 << 20
 type Source struct {
 	// Files hold the policies, and any JSON and YAML that these read as data.
 	Files map[string][]byte
+	// Roots are the directories that Files were found in. A data file below one is
+	// mounted at its path from there.
+	Roots []string
 	// Namespaces are the packages to evaluate; with none, all are.
 	Namespaces []string
 	// Lenient lets a built-in function that fails be undefined, as conftest does.
@@ -133,7 +136,7 @@ func newCompiler() *ast.Compiler {
 	for _, function := range parsers(nil) {
 		capabilities.Builtins = append(capabilities.Builtins, function.Decl)
 	}
-	return ast.NewCompiler().WithCapabilities(capabilities).WithUnsafeBuiltins(map[string]struct{}{"http.send": {}, "net.lookup_ip": {}})
+	return ast.NewCompiler().WithCapabilities(capabilities).WithUnsafeBuiltins(map[string]struct{}{"http.send": {}, "net.lookup_ip_addr": {}})
 }
 
 func diagnose(err error) error {

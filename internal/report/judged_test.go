@@ -97,6 +97,8 @@ func TestDiffLines(t *testing.T) {
 		"an unknown":        {`"a"`, `{"$unknown":true}`, `~ x: "a" → (known after apply)`},
 		"a document":        {`"{\"a\":1,\"b\":2}"`, `"{\"b\":3,\"a\":1}"`, `~ x (JSON)|~ b: 2 → 3`},
 		"only its spacing":  {`"{\"a\":1}"`, `"{ \"a\": 1 }"`, `~ x: the same JSON, written another way`},
+		"YAML":              {`"a: 1\nb: {c: 1.10}\n"`, `"b:\n  c: 1.1\na: 1\n"`, `~ x (YAML)|~ b.c: "1.10" → 1.1`},
+		"a YAML comment":    {`"a: 1\n"`, `"a: 1\n# b\n"`, `~ x:|  a: 1|+ # b`},
 		"a script":          {`"a\nb\n"`, `"a\nc\n"`, `~ x:|  a|- b|+ c`},
 	} {
 		var got []string
@@ -162,5 +164,18 @@ func TestMarkdownFitsAComment(t *testing.T) {
 	}
 	if got := out.String(); len(got) > 65_536 || !strings.Contains(got, "- aws_s3_bucket.z  # delete") || !strings.Contains(got, "cut short") {
 		t.Errorf("got %d bytes, which start:\n%.1000s", len(got), got)
+	}
+}
+
+func TestMarkdownPutsLossesBeforeFindings(t *testing.T) {
+	var out strings.Builder
+	if err := judgedOf(
+		plan.Change{Address: "aws_iam_role.a", Type: "aws_iam_role", Action: plan.Create},
+		plan.Change{Address: "aws_instance.z", Type: "aws_instance", Action: plan.Replace, ForcedBy: []string{"ami"}},
+	).WriteMarkdown(&out); err != nil {
+		t.Fatal(err)
+	}
+	if head, _, _ := strings.Cut(out.String(), "**Findings**"); !strings.HasSuffix(head, "Plan: 1 to replace, 1 to create.\n\n**Destructive changes**\n\n- replace `aws_instance.z`, forced by `ami`\n\n") {
+		t.Errorf("got:\n%s", out.String())
 	}
 }

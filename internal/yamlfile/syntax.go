@@ -3,8 +3,12 @@ package yamlfile
 import (
 	"bytes"
 	"regexp"
+	"slices"
+	"sort"
 	"strconv"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/pandu-ops/pandu/internal/diag"
 )
@@ -20,6 +24,9 @@ func syntaxError(file string, text []byte, err error) error {
 		line, _ = strconv.Atoi(match[1])
 		cause = match[2]
 	}
+	if strings.HasPrefix(cause, "did not find expected") {
+		line = firstFaultyLine(text, line, err)
+	}
 	// The library quotes the name, which may be a password that starts with a star.
 	if match := unknownAnchor.FindStringSubmatch(cause); match != nil {
 		before, _, _ := bytes.Cut(text, []byte("*"+match[1]))
@@ -31,6 +38,24 @@ func syntaxError(file string, text []byte, err error) error {
 	}
 	return diag.At(file, line, "bad-yaml", "This is not valid YAML: "+cause+".",
 		"Check the indentation (spaces, not tabs), quotes and brackets on this line and just around it.")
+}
+
+// firstFaultyLine finds the shortest start of a text that has its fault. The library
+// only names the line before the enclosing mapping, which may be far above.
+func firstFaultyLine(text []byte, from int, fault error) int {
+	const largest = 256 << 10
+	if len(text) > largest {
+		return from
+	}
+	lines := slices.Collect(bytes.Lines(text))
+	return min(len(lines), from+sort.Search(len(lines)-from+1, func(more int) bool {
+		decoder := yaml.NewDecoder(bytes.NewReader(bytes.Join(lines[:from+more], nil)))
+		for {
+			if err := decoder.Decode(new(yaml.Node)); err != nil {
+				return err.Error() == fault.Error()
+			}
+		}
+	}))
 }
 
 // pastingMarks are what copying from a page or a chat leaves behind, which the

@@ -8,6 +8,7 @@ package planjson
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"io"
 	"slices"
 	"strings"
@@ -51,7 +52,7 @@ func ReadWith(r io.Reader, name string, opts Options) (*plan.Plan, error) {
 	}
 	input := bufio.NewReader(text)
 	head, _ := input.Peek(input.Size()) // A lasting error comes back on the next read.
-	if err := refuseOtherText(name, head); err != nil {
+	if err := cmp.Or(refuseOtherText(name, head), refuseCutOff(r, name)); err != nil {
 		return nil, err
 	}
 	d := &document{

@@ -162,6 +162,23 @@ func knownSize(r io.Reader) int64 {
 	return 0
 }
 
+// refuseCutOff looks at the end of a file that would take long to read up to there.
+func refuseCutOff(r io.Reader, name string) error {
+	const slowToRead = 32 << 20
+	file, seeks := r.(io.ReaderAt)
+	size, tail := knownSize(r), make([]byte, 4096)
+	if !seeks || size < slowToRead {
+		return nil
+	}
+	if _, err := file.ReadAt(tail, size-int64(len(tail))); err != nil {
+		return nil //nolint:nilerr // Reading it whole will tell.
+	}
+	if tail = bytes.TrimRight(tail, " \t\r\n\x00"); len(tail) == 0 || tail[len(tail)-1] == '}' {
+		return nil
+	}
+	return diag.At(name, 0, "cut-off", "The file does not end as a plan's JSON does: it is cut off, or other text follows.", makePlan)
+}
+
 // limitedReader fails where io.LimitedReader would pretend to end.
 type limitedReader struct {
 	source io.Reader
