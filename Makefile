@@ -5,13 +5,14 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 TESTFLAGS ?=
 BENCH ?= .
-ROUNDS ?= 15
+ROUNDS ?= 7
+CROSS ?= ./...
 FUZZTIME ?= 10s
 
-.PHONY: corpus docs build demo test lint bench fuzz cross clean
+.PHONY: corpus docs build demo test lint bench bench-kube fuzz cross clean
 
 build:
-	go build -trimpath -o bin/pandu ./cmd/pandu
+	go build -o bin/pandu ./cmd/pandu
 
 demo: build
 	@scripts/tools.sh demo
@@ -29,7 +30,12 @@ lint:
 
 bench:
 	@scripts/tools.sh bench
-	go test ./bench -run '^$$' -bench '$(BENCH)' -benchtime $(ROUNDS)x -timeout 1h
+	go test ./bench -run '^$$' -bench '$(BENCH)' -skip Kube -benchtime $(ROUNDS)x -timeout 1h
+
+# A round of these takes minutes, most of it kubectl's.
+bench-kube:
+	@scripts/tools.sh bench
+	go test ./bench -run '^$$' -bench Kube -benchtime 1x -timeout 1h
 
 corpus:
 	@scripts/tools.sh tofu moto_server terraform-provider-aws terraform-provider-random
@@ -42,8 +48,8 @@ fuzz:
 	scripts/fuzz.sh $(FUZZTIME)
 
 cross:
-	GOOS=darwin GOARCH=arm64 go build ./...
-	GOOS=windows GOARCH=amd64 go build ./...
+	GOOS=darwin GOARCH=arm64 go build $(CROSS)
+	GOOS=windows GOARCH=amd64 go build $(CROSS)
 
 clean:
 	rm -rf bin .tools

@@ -96,14 +96,15 @@ func (e estate) kubectl(args ...string) []string {
 
 // BenchmarkKubeFirstSync gives each side its own empty control plane in each round.
 func BenchmarkKubeFirstSync(b *testing.B) {
-	var kubectl, pandu samples
+	testlab.Pandu(b)
+	var kubectl, unchecked, pandu samples
 	for b.Loop() {
-		for _, side := range []*samples{&kubectl, &pandu} {
+		for _, side := range []*samples{&kubectl, &unchecked, &pandu} {
 			cluster := testlab.StartCluster(b)
 			cluster.StopControllers()
 			e := newEstate(b, cluster, "shop", 2000)
-			if side == &kubectl {
-				side.take(e.shell, e.kubectl("apply", "--server-side", "--dry-run=server"), e.kubectl("apply", "--server-side"))
+			if validate := fmt.Sprintf("--validate=%t", side == &kubectl); side != &pandu {
+				side.take(e.shell, e.kubectl("apply", "--server-side", validate, "--dry-run=server"), e.kubectl("apply", "--server-side", validate))
 			} else {
 				side.take(e.shell, []string{testlab.Pandu(b), "apply"})
 			}
@@ -114,6 +115,7 @@ func BenchmarkKubeFirstSync(b *testing.B) {
 		}
 	}
 	kubectl.report(b, "kubectl")
+	unchecked.report(b, "kubectl-unvalidated")
 	pandu.report(b, "pandu")
 	ratio := millis(median(pandu.wall)) / millis(median(kubectl.wall))
 	if b.ReportMetric(ratio, "ratio"); ratio > 0.5 {
