@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,7 +47,7 @@ func startProvider(t *testing.T, env []string) string {
 		t.Fatal("the AWS provider is not installed for this platform")
 	}
 	provider := exec.CommandContext(t.Context(), binaries[0], "-debug")
-	provider.Env = append(env, "TF_LOG=off", "GOGC=400")
+	provider.Env = slices.Concat(env, []string{"TF_LOG=off", "GOGC=400"})
 	out, err := provider.StdoutPipe()
 	if err == nil {
 		err = provider.Start()

@@ -66,20 +66,20 @@ func verdictOf(t *testing.T, c testCase) (policy.Verdict, bool) {
 		t.Errorf("%s: the plan changes nothing, so it tests nothing", c.name)
 	}
 	v := policy.Judge(policy.Input{Plan: p, Unit: config.Unit{Production: true}})
-	shown := fmt.Sprint(v)
+	shown := []string{fmt.Sprint(v)}
 	for _, change := range p.Changes {
-		shown += change.Before.Describe() + change.After.Describe()
+		shown = append(shown, change.Before.Describe(), change.After.Describe())
 	}
-	if strings.Contains(shown, "CANARY") {
+	if strings.Contains(strings.Join(shown, "\n"), "CANARY") {
 		t.Errorf("%s: a secret is shown", c.name)
 	}
 	return v, true
 }
 
 func summary(v policy.Verdict) string {
-	text := string(v.Decision)
+	parts := []string{string(v.Decision)}
 	for _, f := range v.Findings {
-		text += fmt.Sprintf(", %s (%s) at %s.%s", f.Rule, f.Effect, f.Address, f.Field)
+		parts = append(parts, fmt.Sprintf("%s (%s) at %s.%s", f.Rule, f.Effect, f.Address, f.Field))
 	}
-	return text
+	return strings.Join(parts, ", ")
 }

@@ -42,9 +42,9 @@ func priorStates(t *testing.T, e engine, fixtures map[*fixture]bool) map[string]
 		all.Resources = plannedResources(t, e, planned)
 	}
 	if len(applied) > 0 {
-		var real state
-		e.decode(t, &real, applied, "init -no-color", "apply -no-color -auto-approve -parallelism=64", "state pull")
-		all.Resources = append(all.Resources, real.Resources...)
+		var onMoto state
+		e.decode(t, &onMoto, applied, "init -no-color", "apply -no-color -auto-approve -parallelism=64", "state pull")
+		all.Resources = append(all.Resources, onMoto.Resources...)
 	}
 	states := map[string]string{}
 	for f := range fixtures {

@@ -93,6 +93,20 @@ func embeddedSecrets(text string) []string {
 	return secrets
 }
 
+// Credentials finds what by its shape or place can only be a credential. Masking
+// goes further, since hiding too much costs little and blocking too much does not.
+func Credentials(text string) []string {
+	const most = 64
+	// These name a key, or are made to be published.
+	identifiers := []string{"AKIA", "ASIA", "AIza"}
+	places := slices.Concat(webhooks, []string{"?sig=", "&sig=", ";password=", "&password=", ";pwd=", ";accountkey=", ";sharedaccesskey="})
+	found, lower := embeddedSecrets(text), strings.ToLower(text)
+	return slices.DeleteFunc(found[:min(len(found), most)], func(secret string) bool {
+		isToken := tokenAt(secret) == secret && !startsWithAny(secret, identifiers)
+		return !isToken && !slices.ContainsFunc(places, func(place string) bool { return strings.Contains(lower, place+strings.ToLower(secret)) })
+	})
+}
+
 var tokenStarts = func() (starts [256]bool) {
 	for _, prefix := range slices.Concat(tokenPrefixes, dottedPrefixes) {
 		starts[prefix[0]] = true

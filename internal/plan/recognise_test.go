@@ -45,3 +45,18 @@ func TestLookalikesStayInView(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlySomeOfWhatIsMaskedIsCertainlyACredential(t *testing.T) {
+	tail := "CANARY" + strings.Repeat("7", 30)
+	for text, want := range map[string]int{
+		"https://hooks.slack.com/services/" + tail: 1,
+		"AccountName=a;AccountKey=" + tail:         1,
+		"eyJhbGciOiJub25lIn0." + tail + ".c2ln":    1,
+		"AKIA" + tail[:16]:                         0,
+		"https://example.com/maps?key=" + tail:     0,
+	} {
+		if got := Credentials(text); len(got) != want {
+			t.Errorf("%s: got %q", text, got)
+		}
+	}
+}

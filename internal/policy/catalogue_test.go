@@ -54,7 +54,7 @@ func TestEveryTypeIsWellFormed(t *testing.T) {
 				t.Errorf("%s: it is in the wrong file, or names an unknown rule", name)
 			}
 			for _, other := range append(slices.Clone(entry.Parents), entry.Like) {
-				if other != "" && !slices.Contains(names, other) {
+				if other != "" && other != anyType && !slices.Contains(names, other) {
 					t.Errorf("%s: there is no type %s", name, other)
 				}
 			}

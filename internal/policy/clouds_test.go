@@ -57,6 +57,13 @@ func TestGoogleCloud(t *testing.T) {
 	})
 }
 
+func TestADiagnosticSettingMayGoWithItsTarget(t *testing.T) {
+	v := judge(true, remove("azurerm_monitor_diagnostic_setting", `'target_resource_id':'/a'`), remove("azurerm_service_plan", `'id':'/a'`))
+	if got := classes(v); got != "destroy" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAzure(t *testing.T) {
 	const assignment, rule, diagnostics = "azurerm_role_assignment", "azurerm_network_security_rule", "azurerm_monitor_diagnostic_setting"
 	const allow = `'direction':'Inbound','access':'Allow','protocol':'Tcp',`

@@ -51,6 +51,9 @@ func Rules() []Rule {
 			types[id] = append(types[id], name)
 		}
 	}
+	for _, id := range []string{"forget", "secret-in-source", "secret-in-state"} {
+		types[id] = []string{anyType}
+	}
 	var rules []Rule
 	for _, id := range append(builtIn.keys("rules"), builtIn.keys("concerns")...) {
 		slices.Sort(types[id])

@@ -57,13 +57,13 @@ func TestFederatedTrust(t *testing.T) {
 	} {
 		v := judge(true, create("aws_iam_role", `'assume_role_policy':`+document(fmt.Sprintf(
 			`'Principal':{'Federated':'arn:aws:iam::1:oidc-provider/%s'},'Condition':{'%s':{'%[1]s:%[3]s':'%[4]s'}}`, tc.issuer, tc.operator, tc.claim, tc.value))))
-		got := ""
+		var got []string
 		for _, f := range v.Findings {
 			if f.Rule != "iam-change" {
-				got += f.Rule
+				got = append(got, f.Rule)
 			}
 		}
-		if got != tc.want {
+		if strings.Join(got, " ") != tc.want {
 			t.Errorf("%+v: got %q", tc, got)
 		}
 	}
@@ -76,6 +76,20 @@ func TestAReplacementNamesItsCause(t *testing.T) {
 		if f, _ := findingOf(judge(true, c), "stateful-replace"); !strings.Contains(f.Message, want) {
 			t.Errorf("want %q in %q", want, f.Message)
 		}
+	}
+}
+
+func TestAnUnknownInABlock(t *testing.T) {
+	const key = "rule.default.key"
+	c := update("acme_widget", `'rule':[{'default':[{'kind':'a'}]}]`, `'rule':[{'default':[{'kind':'a','key':!}]}]`)
+	if providerChooses(&c, key) {
+		t.Error("a block that the configuration does not show may be dynamic, and set it")
+	}
+	if c.Constant = []string{"rule.default.kind"}; !providerChooses(&c, key) {
+		t.Error("the only block is static, and does not set it")
+	}
+	if c.After = value(`'rule':[{'default':[{'kind':'a'}]},{'default':[{'key':!}]}]`); providerChooses(&c, key) {
+		t.Error("a second block may be dynamic")
 	}
 }
 

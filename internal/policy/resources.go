@@ -50,11 +50,17 @@ func (r *resourceRules) index(c *plan.Change, t *resourceType) {
 	}
 }
 
+// anyType stands for every type, as a parent and in the types of a rule.
+const anyType = "*"
+
 func addNames(set map[named]bool, typeName string, resource plan.Value) {
 	for _, attribute := range []string{"id", "arn", "name", "bucket", "self_link", "project_id"} {
 		if name := resource.Get(attribute).Text(); name != "" {
 			set[named{typeName, name}] = true
 		}
+	}
+	if id := resource.Get("id").Text(); id != "" {
+		set[named{anyType, id}] = true
 	}
 }
 
@@ -102,7 +108,7 @@ func (r *resourceRules) judge(c *plan.Change, t *resourceType) {
 }
 
 func (r *resourceRules) judgeLoss(c *plan.Change, t *resourceType) {
-	id, field, detail := "delete", "", ""
+	id, field, detail := "delete", "", c.Reason
 	if c.Action == plan.Replace {
 		id = "replace"
 	}
@@ -115,8 +121,6 @@ func (r *resourceRules) judgeLoss(c *plan.Change, t *resourceType) {
 		detail = "it is the old object " + c.Deposed + ", left by an earlier replacement"
 	} else if len(c.ForcedBy) > 0 {
 		field, detail = c.ForcedBy[0], "forced by "+strings.Join(c.ForcedBy, ", ")
-	} else {
-		detail = c.Reason
 	}
 	r.judgeRemoval(c, t)
 	loss := r.note(id, c, t, field, detail)

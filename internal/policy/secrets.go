@@ -67,6 +67,11 @@ func unmarkedSecrets(resource plan.Value, field string) []literal {
 		case !v.HoldsSecret():
 		case v.Kind() == plan.KindString:
 			found = append(found, literalsIn(name, v.Text())...)
+			for _, credential := range plan.Credentials(v.Text()) {
+				if !isStandIn(credential) && !strings.Contains(strings.ToLower(credential), "xxxxxxxx") {
+					found = append(found, literal{"a credential", credential})
+				}
+			}
 		case v.Kind() == plan.KindList:
 			for _, item := range v.Items() {
 				visit(name, item)

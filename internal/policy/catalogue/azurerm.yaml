@@ -53,7 +53,13 @@ azurerm_policy_*: {noun: guardrail, change: guardrail-change}
 azurerm_security_center_*: {noun: guardrail, change: guardrail-change}
 azurerm_sentinel_*: {noun: guardrail, change: guardrail-change}
 azurerm_advanced_threat_protection: {noun: guardrail, change: guardrail-change}
-azurerm_management_lock: {noun: lock, removal: safeguard-removed, target: [scope], parents: [azurerm_resource_group], checks: [{rule: deletion-protection-off, test: leaves, field: lock_level, values: [ReadOnly]}]}
+azurerm_management_lock:
+  noun: lock
+  removal: safeguard-removed
+  target: [scope]
+  parents: ["*"]
+  checks:
+    - {rule: deletion-protection-off, test: leaves, field: lock_level, values: [ReadOnly]}
 azurerm_resource_group: {noun: resource group, stateful: true}
 azurerm_subscription: {noun: subscription, stateful: true, change: iam-change}
 
@@ -278,7 +284,7 @@ azurerm_monitor_diagnostic_setting:
   noun: diagnostic setting
   removal: audit-removed
   target: [target_resource_id]
-  parents: [azurerm_key_vault, azurerm_kubernetes_cluster, azurerm_lb, azurerm_application_gateway, azurerm_network_security_group, azurerm_public_ip, azurerm_virtual_network, azurerm_linux_web_app, azurerm_windows_web_app, azurerm_storage_account, azurerm_mssql_database]
+  parents: ["*"]
   checks:
     - {rule: audit-off, test: leaves, field: enabled_log.category, values: ["*Audit*", "*audit*", Administrative, Security], unless: {enabled_log.category_group: [audit, allLogs]}}
     - {rule: audit-off, test: leaves, field: enabled_log.category_group, values: [audit, allLogs]}
@@ -303,7 +309,7 @@ azurerm_network_watcher_flow_log:
   noun: flow log
   removal: audit-removed
   target: [target_resource_id]
-  parents: [azurerm_network_security_group, azurerm_virtual_network]
+  parents: ["*"]
   checks:
     - {rule: audit-off, test: is, field: enabled, values: [false]}
     - {rule: retention-shortened, test: lowered, field: retention_policy.days, values: [0]}

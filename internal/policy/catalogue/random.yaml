@@ -6,3 +6,5 @@ random_pet: {}
 random_shuffle: {}
 random_string: {}
 random_uuid: {}
+random_uuid4: {}
+random_uuid7: {}
