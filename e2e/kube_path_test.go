@@ -185,6 +185,13 @@ func sixOfNineAreRetriedUnderOneApproval(w *kubeWorld) {
 	}
 	w.pandu(0, "status").says("part-1", "part-9", "there is no room")
 	w.json(1, "apply").unit(shop, "failed")
+	withCluster := w.env
+	w.env = append(slices.Clone(w.env), "KUBECONFIG="+w.path("none"))
+	w.json(1, "apply")
+	if applied := w.json(0, "status").unit(shop, "failed").objectsThat("applied"); len(applied) != 6 {
+		w.t.Errorf("after a try that reached nothing, these are applied: %v", applied)
+	}
+	w.env = withCluster
 	mend()
 	w.json(0, "apply").unit(shop, "applied")
 	if approvals, incidents := w.entries("approval"), w.entries("incident"); approvals != 1 || incidents != 1 {

@@ -30,7 +30,7 @@ func (w *write) recordFailure(tx *store.Tx, result executor.Outcome) error {
 		return err
 	}
 	if result.State == run.Interrupted {
-		record.Attempt.Objects = result.Objects
+		record.Attempt = record.Attempt.Reach(result.Objects)
 		return tx.PutUnit(record)
 	}
 	if record.Attempt, w.escalated = record.Attempt.Fail(result.Failure, result.Objects, w.now()); w.escalated {

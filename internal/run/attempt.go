@@ -1,6 +1,9 @@
 package run
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Fate is what an apply did with one object.
 type Fate string
@@ -53,10 +56,29 @@ const transientFailures = 3
 // Fail counts a failed run, and reports whether this is the one to escalate.
 func (a Attempt) Fail(failure Failure, objects []Object, now time.Time) (next Attempt, escalate bool) {
 	a.Failures++
-	a.Failure, a.Objects, a.Ended = failure, objects, now
+	a = a.Reach(objects)
+	a.Failure, a.Ended = failure, now
 	escalate = !a.Escalated && (failure != Transient || a.Failures >= transientFailures)
 	a.Escalated = a.Escalated || escalate
 	return a, escalate
+}
+
+// Reach takes in what a run did. An object that it did not reach is still as an
+// earlier run left it.
+func (a Attempt) Reach(objects []Object) Attempt {
+	done := map[string]Object{}
+	for _, earlier := range a.Objects {
+		if earlier.Fate == ObjectApplied || earlier.Fate == ObjectPruned {
+			done[earlier.Address] = earlier
+		}
+	}
+	a.Objects = slices.Clone(objects)
+	for i, object := range objects {
+		if earlier, was := done[object.Address]; was && object.Fate == ObjectNotReached {
+			a.Objects[i] = earlier
+		}
+	}
+	return a
 }
 
 // Backoff is how long to wait after a number of failures in a row.
