@@ -23,7 +23,7 @@ func (w *world) readYAML(name string, into any) {
 // script returns the exit code of bash, with pandu on its PATH.
 func (w *world) script(text string, env ...string) int {
 	cmd := w.command("bash", "-e", "-o", "pipefail", "-c", text)
-	cmd.Env = append(env, "PATH="+filepath.Dir(testlab.Pandu(w.t))+":"+os.Getenv("PATH"))
+	cmd.Env = append([]string{"PATH=" + filepath.Dir(testlab.Pandu(w.t)) + ":" + os.Getenv("PATH")}, env...)
 	out, _ := cmd.CombinedOutput()
 	w.t.Logf("%s", out)
 	return cmd.ProcessState.ExitCode()

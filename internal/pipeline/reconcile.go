@@ -171,7 +171,7 @@ func describeDrift(differences []drift.Difference) string {
 // recordUnknown keeps a target that cannot be seen from showing as healthy.
 func (p *Pipeline) recordUnknown(ctx context.Context, record store.Unit) error {
 	if p.drivers.reconciler(record.Config.Kind) == nil || ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // A look that was called off says nothing of the target.
 	}
 	return p.store.Update(ctx, func(tx *store.Tx) error {
 		seen, err := tx.Drift(record.Name)

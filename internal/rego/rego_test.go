@@ -45,6 +45,7 @@ func TestOutcomes(t *testing.T) {
 		"deny contains \"x\" if input.n == 2\r\n":                        "results: block x.",
 		`deny["x"] { re_match("2", "2") }`:                               "results: block x.",
 		`approve contains {"msg": "x", "team": "data", "count": 2}`:      "results: approve x data 2.",
+		`approve contains "data"`:                                        "results: approve main.approve asks for the approval of data. data.",
 		`approve := true`:                                                "results:.",
 		`deny if input.n == 2`:                                           "results: block main.deny is true..",
 		`default deny := false`:                                          "results:.",

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
 
 	opa "github.com/open-policy-agent/opa/v1/rego"
 
@@ -54,7 +55,9 @@ func (r rule) result(item any) (policy.Custom, error) {
 	}
 	switch item := item.(type) {
 	case string:
-		result.Message = item
+		if result.Message = item; r.effect == policy.EffectApprove && item != "" && !strings.Contains(item, " ") {
+			return r.result(map[string]any{"team": item})
+		}
 	case bool:
 		result.Message = r.String() + " is true."
 	case map[string]any:
