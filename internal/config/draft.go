@@ -2,8 +2,10 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -23,11 +25,57 @@ type Draft struct {
 	Authors []string
 	Units   []UnitEntry
 	Drift   []DriftRule
+	// Teams come from CODEOWNERS. RulesOwner and a unit's Owner name one, or are empty.
+	Teams      []DraftTeam
+	RulesOwner string
 }
 
-// Render writes a first pandu.yaml. It needs an Email or an author.
-func (d Draft) Render() []byte {
-	var people, bots []string
+// firstTeam owns whatever no other team does.
+const firstTeam = "platform"
+
+// DraftTeam is the owners on one line of CODEOWNERS.
+type DraftTeam struct {
+	Name string
+	// Owners are as written there, and Members the addresses that are known of them.
+	Owners, Members []string
+}
+
+// AddTeam names a team after its owners, unless the draft has it already.
+func (d *Draft) AddTeam(team DraftTeam) string {
+	team.Owners = slices.Compact(slices.Sorted(slices.Values(team.Owners)))
+	var words []string
+	for _, owner := range team.Owners {
+		words = append(words, personNames([]string{strings.ToLower(path.Base(strings.TrimPrefix(owner, "@")))})...)
+	}
+	base := strings.Join(words, "-or-")
+	for n := 1; ; n++ {
+		team.Name = strings.TrimSuffix(base+"-"+strconv.Itoa(n), "-1")
+		i := slices.IndexFunc(d.Teams, func(other DraftTeam) bool { return other.Name == team.Name })
+		if i < 0 && team.Name != OwnerTeam {
+			d.Teams = append(d.Teams, team)
+			return team.Name
+		}
+		if i >= 0 && slices.Equal(d.Teams[i].Owners, team.Owners) {
+			return team.Name
+		}
+	}
+}
+
+// AddressOf returns the address of the one author whose own spells a login, or "".
+func (d Draft) AddressOf(login string) string {
+	people, _ := d.authors()
+	people = slices.DeleteFunc(people, func(email string) bool {
+		local, _, _ := strings.Cut(email, "@")
+		return !strings.EqualFold(local[strings.LastIndexByte(local, '+')+1:], login)
+	})
+	if len(people) != 1 {
+		return ""
+	}
+	return people[0]
+}
+
+// authors has whoever starts first.
+func (d Draft) authors() (people, bots []string) {
 	for _, email := range append([]string{strings.ToLower(d.Email)}, d.Authors...) {
 		switch {
 		case email == "" || slices.Contains(people, email):
@@ -35,6 +83,47 @@ func (d Draft) Render() []byte {
 			bots = append(bots, quote(email))
 		default:
 			people = append(people, email)
+		}
+	}
+	return people, bots
+}
+
+// Starter is the name that whoever starts has in the rules.
+func (d Draft) Starter() string {
+	people, _ := d.authors()
+	return personNames(people)[0]
+}
+
+// writeTeams puts whoever starts in every team, as nobody else has a key yet.
+func (d Draft) writeTeams(b *bytes.Buffer, people, names []string) {
+	b.WriteString("\n# Teams named security and data are also asked about changes in their field.\nteams:\n")
+	if !slices.ContainsFunc(d.Teams, func(team DraftTeam) bool { return team.Name == firstTeam }) {
+		fmt.Fprintf(b, "  %s: [%s]\n", firstTeam, quote(names[0]))
+	}
+	for _, team := range d.Teams {
+		members, comment := []string{names[0]}, strings.Join(team.Owners, " ")+" in CODEOWNERS"
+		for i, email := range people[1:] {
+			if slices.Contains(team.Members, email) {
+				members = append(members, names[i+1])
+			}
+		}
+		if !slices.Contains(team.Members, people[0]) {
+			comment += "; " + names[0] + " stands in until its members have keys"
+		}
+		fmt.Fprintf(b, "  %s: %s # %s\n", quote(team.Name), flow(members), comment)
+	}
+	fmt.Fprintf(b, "rules: {owner: %s} # who approves changes to this file\n", quote(cmp.Or(d.RulesOwner, firstTeam)))
+}
+
+// Render writes a first pandu.yaml. It needs an Email or an author.
+func (d Draft) Render() []byte {
+	people, bots := d.authors()
+	alone := len(people) == 1
+	for _, team := range d.Teams {
+		for _, email := range team.Members {
+			if !slices.Contains(people, email) {
+				people = append(people, email)
+			}
 		}
 	}
 
@@ -52,9 +141,8 @@ func (d Draft) Render() []byte {
 	if len(bots) > 0 {
 		fmt.Fprintf(&b, "bots: [%s]\n", strings.Join(bots, ", "))
 	}
-	fmt.Fprintf(&b, "\n# Teams named security and data are also asked about changes in their field.\nteams:\n  platform: [%s]\n", quote(names[0]))
-	b.WriteString("rules: {owner: platform} # who approves changes to this file\n")
-	if len(people) == 1 {
+	d.writeTeams(&b, people, names)
+	if alone {
 		b.WriteString("selfApproval: true # for a team of one: remove it when a second person joins\n")
 	}
 	b.WriteString("\nenvironments:\n  dev: {}\n  staging: {}\n  prod: {production: true}\n")
@@ -80,7 +168,8 @@ func (d Draft) Render() []byte {
 
 // writeEntry names a unit that shares its directory with one of another kind.
 func writeEntry(b *bytes.Buffer, unit UnitEntry, shared bool) {
-	fmt.Fprintf(b, "  - {path: %s, kind: %s, environment: %s, owner: platform", quote(unit.Path), unit.Kind, guessEnvironment(unit.Path+" "+unit.Name))
+	fmt.Fprintf(b, "  - {path: %s, kind: %s, environment: %s, owner: %s", quote(unit.Path), unit.Kind,
+		guessEnvironment(unit.Path+" "+unit.Name+" "+unit.Tofu.Workspace), quote(cmp.Or(unit.Owner, firstTeam)))
 	switch {
 	case unit.Name != "":
 		b.WriteString(", name: " + quote(unit.Name))
@@ -88,6 +177,9 @@ func writeEntry(b *bytes.Buffer, unit UnitEntry, shared bool) {
 		b.WriteString(", name: rules-unit")
 	case shared:
 		b.WriteString(", name: " + quote(unit.Path+"-"+string(unit.Kind)))
+	}
+	if unit.Critical {
+		b.WriteString(", critical: true")
 	}
 	if unit.Writer != "" {
 		b.WriteString(", writer: " + unit.Writer)
@@ -98,16 +190,19 @@ func writeEntry(b *bytes.Buffer, unit UnitEntry, shared bool) {
 	if kube := flow(unit.Kube); kube != "{}" {
 		b.WriteString(",\n     kube: " + kube)
 	}
-	if unit.Tofu.Engine != "" {
-		fmt.Fprintf(b, ", tofu: {engine: %s}", unit.Tofu.Engine)
+	if len(unit.Reads) > 0 {
+		b.WriteString(",\n     reads: " + flow(unit.Reads))
+	}
+	if tofu := flow(unit.Tofu); tofu != "{}" {
+		b.WriteString(",\n     tofu: " + tofu)
 	}
 	b.WriteString("}\n")
 }
 
 // flow writes a value on one line. Its JSON keys are its YAML keys.
-func flow[T Kube | []string](value T) string {
+func flow[T Kube | Tofu | []string](value T) string {
 	var node yaml.Node
-	data, _ := json.Marshal(value) // Neither type can fail, and JSON is YAML.
+	data, _ := json.Marshal(value) // None of the types can fail, and JSON is YAML.
 	_ = yaml.Unmarshal(data, &node)
 	return flowNode(node.Content[0])
 }

@@ -19,15 +19,22 @@ import (
 // Holds reports whether a directory has files of a kind.
 type Holds func(kind Kind, dir string) bool
 
+// Roots keeps those of a glob's matches that are no module or example.
+type Roots func(kind Kind, glob string, dirs []string) []string
+
 // Resolve lists the units that the rules find in a tree, by name. The first
 // entry that matches a directory wins; an entry with a name adds another unit
 // in the same directory.
-func (c *Config) Resolve(tree fs.FS, holds Holds) ([]Unit, error) {
+func (c *Config) Resolve(tree fs.FS, holds Holds, roots Roots) ([]Unit, error) {
 	var units []Unit
 	claimed, pathOf := map[string]bool{}, map[string]string{}
 	for i, entry := range c.Units {
-		for _, dir := range directories(tree, entry.Path) {
-			if (entry.Name == "" && claimed[dir]) || !holds(entry.Kind, dir) {
+		dirs := slices.DeleteFunc(directories(tree, entry.Path), func(dir string) bool { return !holds(entry.Kind, dir) })
+		if !slices.Contains(dirs, entry.Path) {
+			dirs = roots(entry.Kind, entry.Path, dirs)
+		}
+		for _, dir := range dirs {
+			if entry.Name == "" && claimed[dir] {
 				continue
 			}
 			unit := c.effective(entry, dir)
@@ -55,10 +62,10 @@ func directories(tree fs.FS, glob string) []string {
 	var dirs []string
 	// The pattern was checked by Parse, and unreadable directories are passed over.
 	_ = doublestar.GlobWalk(tree, glob, func(name string, entry fs.DirEntry) error {
-		if base := path.Base(name); entry.IsDir() && (base == ".git" || base == ".terraform") {
+		if base := path.Base(name); entry.IsDir() && (base == ".git" || base == ".terraform" || base == ".terragrunt-cache") {
 			return doublestar.SkipDir
 		}
-		if info, err := fs.Stat(tree, name); err == nil && info.IsDir() && !strings.Contains("/"+name, "/.terraform/") {
+		if info, err := fs.Stat(tree, name); err == nil && info.IsDir() && !strings.Contains("/"+name, "/.terraform/") && !strings.Contains(name, ".terragrunt-cache/") {
 			dirs = append(dirs, name)
 		}
 		return nil
@@ -124,7 +131,10 @@ func dropEmpty(value reflect.Value) {
 }
 
 // Equal reports whether two units are configured alike.
-func (u Unit) Equal(other Unit) bool { return reflect.DeepEqual(u, other) }
+func (u Unit) Equal(other Unit) bool {
+	u.Implied, other.Implied = nil, nil
+	return reflect.DeepEqual(u, other)
+}
 
 // Shadowed reports whether another tool writes the unit, and pandu only watches.
 func (u Unit) Shadowed() bool { return u.Writer != "" }
@@ -132,52 +142,5 @@ func (u Unit) Shadowed() bool { return u.Writer != "" }
 // DependsOnUnit reports whether the named unit must be applied first. A glob
 // that covers a unit's own name does not make it wait for itself.
 func (u Unit) DependsOnUnit(name string) bool {
-	return name != u.Name && slices.ContainsFunc(u.DependsOn, func(glob string) bool { return pattern.Path(glob, name) })
-}
-
-// CheckDependencies says why a unit cannot be ordered among units, if it cannot.
-func (c *Config) CheckDependencies(unit Unit, units []Unit) error {
-	for _, glob := range unit.DependsOn {
-		if !slices.ContainsFunc(units, func(u Unit) bool { return pattern.Path(glob, u.Name) }) {
-			names := make([]string, len(units))
-			for i, u := range units {
-				names[i] = u.Name
-			}
-			return diag.At(FileName, c.dependencyLine(unit), "unknown-unit",
-				fmt.Sprintf("%s depends on %q, which is no unit. Did you mean %q?", unit.Name, glob, diag.Nearest(glob, names)),
-				"Correct dependsOn, or remove that item.")
-		}
-	}
-	if cycle := cycleThrough(unit, []string{unit.Name}, units, map[string]bool{}); cycle != nil {
-		return diag.At(FileName, c.dependencyLine(unit), "dependency-cycle", "These units wait for each other: "+strings.Join(cycle, " → ")+".",
-			"Remove one of them from dependsOn.")
-	}
-	return nil
-}
-
-func cycleThrough(from Unit, trail []string, units []Unit, visited map[string]bool) []string {
-	if len(from.DependsOn) == 0 {
-		return nil
-	}
-	for _, next := range units {
-		if !from.DependsOnUnit(next.Name) || visited[next.Name] {
-			continue
-		}
-		visited[next.Name] = true
-		longer := append(slices.Clip(trail), next.Name)
-		if next.Name == trail[0] {
-			return longer
-		}
-		if cycle := cycleThrough(next, longer, units, visited); cycle != nil {
-			return cycle
-		}
-	}
-	return nil
-}
-
-func (c *Config) dependencyLine(unit Unit) int {
-	i := slices.IndexFunc(c.Units, func(e UnitEntry) bool {
-		return pattern.Path(e.Path, unit.Path) && slices.Equal(e.DependsOn, unit.DependsOn)
-	})
-	return c.Line(fmt.Sprintf("units[%d].dependsOn", i))
+	return name != u.Name && (slices.Contains(u.Implied, name) || slices.ContainsFunc(u.DependsOn, func(glob string) bool { return pattern.Path(glob, name) }))
 }

@@ -18,7 +18,7 @@ func resolve(entries string) (*Config, []Unit, error) {
 	units, err := c.Resolve(tree, func(_ Kind, dir string) bool {
 		_, err := fs.Stat(tree, dir+"/main.tf")
 		return err == nil
-	})
+	}, func(_ Kind, _ string, dirs []string) []string { return dirs })
 	return c, units, err
 }
 
@@ -61,7 +61,7 @@ func TestCheckDependencies(t *testing.T) {
 		"{path: infra/*, dependsOn: [infra/*]}":                        "pandu.yaml:6: dependency-cycle: These units wait for each other: infra/db → infra/web → infra/db.",
 	} {
 		c, units, _ := resolve(entries)
-		if err := c.CheckDependencies(units[0], units); !strings.Contains(fmt.Sprint(err), want) {
+		if err := c.CheckDependencies(units)[0]; !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %s", entries, err, want)
 		}
 	}

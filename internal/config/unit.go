@@ -56,6 +56,9 @@ type Unit struct {
 	UnitEntry
 	Production bool            `json:"production,omitempty"`
 	Volatile   []plan.Volatile `json:"volatile,omitempty"`
+	// Implied names the units that its files show it to depend on. It comes from
+	// the commit and not the rules, so Equal and the source digest leave it out.
+	Implied []string `json:"implied,omitempty"`
 }
 
 // Tofu configures a unit of kind tofu. Files are named from its directory.

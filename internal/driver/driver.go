@@ -59,6 +59,15 @@ type Sources struct {
 	StoreState bool
 	// Shared says that other units may write to Target too, each to its own addresses.
 	Shared bool
+	// NeedsTargets and NeedsDirs name, by target and by directory, the units whose
+	// results the files themselves say that this one uses.
+	NeedsTargets, NeedsDirs []string
+}
+
+// RootFinder is a Driver that tells units from the modules and examples that a glob also matches.
+type RootFinder interface {
+	// Roots returns those of dirs that are units. All hold files of its kind.
+	Roots(tree fs.FS, glob string, dirs []string) []string
 }
 
 // Request asks for a plan.
@@ -123,6 +132,9 @@ type Resolution struct {
 	// Versions maps the engine, and each provider, remote module and chart, to
 	// its version or content digest.
 	Versions map[string]string `json:"versions,omitempty"`
+	// Binaries holds the digest of the engine's program. It is for the evidence
+	// alone, as it differs from one platform to the next.
+	Binaries map[string]string `json:"-"`
 	// Existing says that the target already holds something.
 	Existing bool `json:"-"`
 	// Restores says that the plan only goes back to what was last applied whole.

@@ -69,6 +69,8 @@ type Entry struct {
 	Target     string            `json:"target,omitempty"`
 	Versions   map[string]string `json:"versions,omitempty"`
 	MovedFrom  string            `json:"movedFrom,omitempty"`
+	// Binaries holds the digest of the engine's program, which no approval covers.
+	Binaries map[string]string `json:"binaries,omitempty"`
 	// SavedPlan is the digest of the plan file that saved mode executes.
 	SavedPlan string `json:"savedPlan,omitempty"`
 

@@ -97,7 +97,7 @@ func (p *Pipeline) surveyProtected(ctx context.Context) (*survey, error) {
 // fellDue reports whether something that a unit depends on has changed its
 // outputs since the survey.
 func (p *Pipeline) fellDue(ctx context.Context, s *subject) bool {
-	if len(s.unit.DependsOn) == 0 || s.unit.Shadowed() {
+	if len(s.unit.DependsOn)+len(s.unit.Implied) == 0 || s.unit.Shadowed() {
 		return false
 	}
 	record, err := store.Get(ctx, p.store, func(tx *store.Tx) (store.Unit, error) { return tx.Unit(s.name()) })

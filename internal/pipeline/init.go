@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/crypto/ssh"
 
@@ -17,12 +19,16 @@ import (
 type Start struct {
 	File  string    `json:"file"`
 	Units []Listing `json:"units"`
-	// Notes say which directories were passed over, and why.
+	// Notes say what was passed over or not carried over, and why.
 	Notes        []string `json:"notes"`
 	Branch       string   `json:"branch"`
 	Person       string   `json:"person"`
 	HasKey       bool     `json:"hasKey"`
 	SelfApproval bool     `json:"selfApproval"`
+	// ImportedTeams come from CODEOWNERS. Person stands in for their members, of
+	// whom KeysNeeded cannot approve yet.
+	ImportedTeams []string `json:"importedTeams,omitempty"`
+	KeysNeeded    []string `json:"keysNeeded,omitempty"`
 }
 
 // Init finds the units of the working tree and writes a first pandu.yaml. Key is
@@ -47,15 +53,33 @@ func (p *Pipeline) Init(ctx context.Context, key ssh.PublicKey, overwrite bool) 
 		draft.Units, draft.Drift = append(draft.Units, found.Units...), append(draft.Drift, found.Ignore...)
 		start.Notes = append(start.Notes, found.Notes...)
 	}
+	start.Notes = append(start.Notes, importCodeOwners(tree, &draft)...)
 	text := draft.Render()
 	rules, err := config.Parse(text)
 	if err != nil {
 		return start, err
 	}
-	start.Branch, start.Person, start.HasKey, start.SelfApproval = rules.Branch, rules.Teams[rules.Rules.Owner][0], key != nil, rules.SelfApproval
+	start.Branch, start.Person, start.HasKey, start.SelfApproval = rules.Branch, draft.Starter(), key != nil, rules.SelfApproval
 	if err := os.WriteFile(start.File, text, 0o644); err != nil { //nolint:gosec // It is committed, and holds no secret.
 		return start, err
 	}
-	start.Units, _, err = Units(ctx, p.repo.Root)
-	return start, err
+	for _, team := range draft.Teams {
+		start.ImportedTeams = append(start.ImportedTeams, team.Name)
+	}
+	for _, person := range slices.Sorted(maps.Keys(rules.People)) {
+		inTeam := slices.ContainsFunc(start.ImportedTeams, func(team string) bool { return rules.InTeam(person, team) })
+		if inTeam && !rules.CanSign(person) {
+			start.KeysNeeded = append(start.KeysNeeded, person)
+		}
+	}
+	listings, notes, err := p.drivers.list(rules, tree)
+	if listings == nil {
+		return start, err
+	}
+	// The file is written, and is where such faults are mended.
+	for _, fault := range diag.All(err) {
+		notes = append(notes, fault.Code+": "+fault.Cause+" "+fault.Fix)
+	}
+	start.Units, start.Notes = listings, append(start.Notes, notes...)
+	return start, nil
 }

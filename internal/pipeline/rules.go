@@ -166,7 +166,7 @@ func (d drivers) checkProposed(proposed ruleSet, tree fs.FS, needsSigner bool) e
 	if _, err := proposed.policies(); err != nil {
 		return err
 	}
-	if _, err := rules.Resolve(tree, d.holds(tree)); err != nil {
+	if _, err := d.resolve(rules, tree); err != nil {
 		return err
 	}
 	owners := rules.Teams[rules.Rules.Owner]

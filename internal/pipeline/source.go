@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"errors"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -32,16 +33,13 @@ func (d drivers) sourceOf(tree *git.Tree, unit config.Unit, others []config.Unit
 	if err != nil {
 		return source{}, err
 	}
+	unit.Implied = nil
 	s := source{declared: unit, configDigest: digestOf("config", unit)}
 	if s.Sources, err = kind.Sources(tree, unit); err != nil {
 		return s, err
 	}
 	s.Paths = slices.Concat(s.Paths, declaredReads(tree, unit))
-	for _, other := range others {
-		if other.Path != unit.Path && within(unit.Path, other.Path) {
-			s.nested = append(s.nested, other.Path)
-		}
-	}
+	s.nested = nestedIn(tree, unit.Path, others)
 
 	closure := tree.NewClosure()
 	errs := []error{closure.AddExcept(unit.Path, func(name string) bool { return isRulesFile(name) || slices.Contains(s.nested, name) })}
@@ -55,6 +53,19 @@ func (d drivers) sourceOf(tree *git.Tree, unit config.Unit, others []config.Unit
 		Target string
 	}{s.files, s.configDigest, s.Target})
 	return s, errors.Join(errs...)
+}
+
+func nestedIn(tree *git.Tree, dir string, units []config.Unit) (nested []string) {
+	// Most units have no directory inside, and need no look at the others.
+	if entries, _ := tree.ReadDir(dir); !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !entry.Type().IsRegular() }) {
+		return nil
+	}
+	for i := range units {
+		if other := units[i].Path; other != dir && within(dir, other) {
+			nested = append(nested, other)
+		}
+	}
+	return nested
 }
 
 // declaredReads are the paths that the rules name: in reads, or as words of the
@@ -76,7 +87,7 @@ func declaredReads(tree *git.Tree, unit config.Unit) []string {
 
 // within reports whether name is dir or lies below it.
 func within(dir, name string) bool {
-	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
+	return dir == "." || name == dir || strings.HasPrefix(name, dir) && name[len(dir)] == '/'
 }
 
 func withinAny(dirs []string, name string) bool {

@@ -174,22 +174,21 @@ func (p *Pipeline) lookBack(ctx context.Context, sv *survey, base string) error 
 }
 
 func (p *Pipeline) findSubjects(ctx context.Context, sv *survey) error {
-	holds := p.drivers.holds(sv.tree)
-	units, err := sv.proposed.config.Resolve(sv.tree, holds)
+	units, err := p.drivers.resolve(sv.proposed.config, sv.tree)
 	if err != nil {
 		return err
 	}
 	inForce := units
 	if sv.proposed.Digest != sv.rules.Digest {
-		inForce, _ = sv.rules.config.Resolve(sv.tree, holds) // The proposed rules may be the cure; every unit then waits.
+		inForce, _ = p.drivers.resolve(sv.rules.config, sv.tree) // The proposed rules may be the cure; every unit then waits.
 	}
-	for _, unit := range units {
+	sources, current := p.drivers.linkedSources(sv.tree, units), byName(inForce)
+	faults := sv.proposed.config.CheckDependencies(units)
+	for i, unit := range units {
 		s := &subject{unit: unit, intent: run.Converge, tree: sv.tree, record: sv.records[unit.Name]}
-		if s.source, s.err = p.drivers.sourceOf(sv.tree, unit, units); s.err == nil {
-			s.err = sv.proposed.config.CheckDependencies(unit, units)
-		}
-		if current, listed := unitNamed(inForce, unit.Name); !listed || !current.Equal(unit) {
-			s.preview, s.unit = true, previewOf(unit, current, sv.rules.config)
+		s.source, s.err = sources[i].source, cmp.Or(sources[i].err, faults[i])
+		if was, listed := current[unit.Name]; !listed || !was.Equal(unit) {
+			s.preview, s.unit = true, previewOf(unit, was, sv.rules.config)
 		}
 		s.pending = s.differsFrom(s.record) && (sv.base == nil || s.err != nil || sv.base.revisionOf(unit.Name) != s.revision)
 		sv.subjects = append(sv.subjects, s)

@@ -3,13 +3,19 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/pandu-ops/pandu/internal/config"
 	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/driver"
 	"github.com/pandu-ops/pandu/internal/git"
 	"github.com/pandu-ops/pandu/internal/pattern"
 )
@@ -25,7 +31,10 @@ type Listing struct {
 	Critical    bool        `json:"critical,omitempty"`
 	Writer      string      `json:"writer"`
 	DependsOn   []string    `json:"dependsOn,omitempty"`
-	Cluster     string      `json:"cluster,omitempty"`
+	// Implied is the part of DependsOn that the unit's files show, and the rules do not.
+	Implied []string `json:"impliedDependsOn,omitempty"`
+	Cluster string   `json:"cluster,omitempty"`
+	Target  string   `json:"target,omitempty"`
 
 	// Change is "added", "changed", "moved", "deleted" or "forgotten".
 	Change    string `json:"change,omitempty"`
@@ -42,7 +51,8 @@ func listingOf(unit config.Unit) Listing {
 	return Listing{
 		Cluster: cluster,
 		Unit:    unit.Name, Kind: unit.Kind, Path: unit.Path, Environment: unit.Environment, Production: unit.Production,
-		Owner: unit.Owner, Critical: unit.Critical, Writer: cmp.Or(unit.Writer, config.WriterPandu), DependsOn: unit.DependsOn,
+		Owner: unit.Owner, Critical: unit.Critical, Writer: cmp.Or(unit.Writer, config.WriterPandu),
+		DependsOn: slices.Concat(unit.DependsOn, unit.Implied), Implied: unit.Implied,
 	}
 }
 
@@ -57,24 +67,39 @@ func Units(ctx context.Context, dir string) (listings []Listing, notes []string,
 	if err != nil {
 		return nil, nil, err
 	}
-	units, err := rules.Resolve(tree, newDrivers().holds(tree))
+	return newDrivers().list(rules, tree)
+}
+
+// list returns the listings even with an error in how the units fit together.
+func (d drivers) list(rules *config.Config, tree fs.FS) (listings []Listing, notes []string, err error) {
+	units, err := d.resolve(rules, tree)
 	if err != nil {
 		return nil, nil, err
 	}
-	listings = make([]Listing, len(units))
+	sources := make([]driver.Sources, len(units))
 	for i, unit := range units {
-		if err := rules.CheckDependencies(unit, units); err != nil {
-			return nil, nil, err
+		kind, err := d.of(unit)
+		if err == nil {
+			sources[i], err = kind.Sources(tree, unit)
 		}
-		listings[i] = listingOf(unit)
+		for _, fault := range diag.All(err) {
+			notes = append(notes, fmt.Sprintf("%s cannot be planned: %s: %s", unit.Name, diag.Location(fault.File, fault.Line), fault.Cause))
+		}
+	}
+	imply(units, sources)
+	listings = make([]Listing, len(units))
+	listed := map[string]bool{}
+	for i, unit := range units {
+		listings[i], listed[unit.Path] = listingOf(unit), true
+		listings[i].Target = sources[i].Target
 	}
 	for i, entry := range rules.Units {
-		if !slices.ContainsFunc(units, func(u config.Unit) bool { return pattern.Path(entry.Path, u.Path) }) {
-			notes = append(notes, fmt.Sprintf("%s: %s matches no directory with files of kind %s.",
+		if !listed[entry.Path] && !slices.ContainsFunc(units, func(u config.Unit) bool { return pattern.Path(entry.Path, u.Path) }) {
+			notes = append(notes, fmt.Sprintf("%s: %s matches no directory with files of kind %s, or only modules and examples.",
 				diag.Location(config.FileName, rules.Line(fmt.Sprintf("units[%d].path", i))), entry.Path, entry.Kind))
 		}
 	}
-	return listings, notes, nil
+	return listings, notes, errors.Join(cmp.Or(rules.CheckDependencies(units)...), checkOwnership(units, sources))
 }
 
 // ChangedUnits lists the units that HEAD affects, against base or else the
@@ -88,32 +113,43 @@ func (p *Pipeline) ChangedUnits(ctx context.Context, base string) ([]Listing, er
 	if err != nil {
 		return nil, err
 	}
-	var trees [2]*git.Tree
-	for i, commit := range []string{fork, head} {
-		if trees[i], err = p.repo.Tree(ctx, commit); err != nil {
-			return nil, err
+	var was, now *view
+	var group errgroup.Group
+	group.Go(func() error {
+		tree, err := p.repo.Tree(ctx, fork)
+		if err == nil {
+			rules, _ := p.drivers.readRules(tree) // Without rules, every unit is new.
+			was = p.drivers.lenientView(tree, rules)
 		}
-	}
-	now := &view{drivers: p.drivers, tree: trees[1]}
-	if now.rules, err = p.drivers.readRules(now.tree); err != nil {
-		return nil, err
-	}
-	if now.units, err = now.rules.config.Resolve(now.tree, p.drivers.holds(now.tree)); err != nil {
-		return nil, err
-	}
-	oldRules, _ := p.drivers.readRules(trees[0]) // Without rules, every unit is new.
-	was := p.drivers.lenientView(trees[0], oldRules)
-
-	listings := []Listing{}
-	for _, unit := range now.units {
-		after, err := p.drivers.sourceOf(now.tree, unit, now.units)
+		return err
+	})
+	group.Go(func() error {
+		tree, err := p.repo.Tree(ctx, head)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if before := was.sourceOf(unit.Name); before.revision != after.revision {
+		rules, err := p.drivers.readRules(tree)
+		if err == nil {
+			now, err = p.drivers.newView(tree, rules)
+		}
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+
+	sources := p.drivers.linkedSources(now.tree, now.units)
+	earlier := inParallel(runtime.GOMAXPROCS(0), now.units, func(unit config.Unit) source { return was.sourceOf(unit.Name) })
+	listings := []Listing{}
+	for i, unit := range now.units {
+		before, after := earlier[i], sources[i]
+		if after.err != nil {
+			return nil, after.err
+		}
+		if before.revision != after.revision {
 			listing := listingOf(unit)
-			listing.Change, listing.Causes = "added", differingFiles(before, after)
-			if old, existed := unitNamed(was.units, unit.Name); existed {
+			listing.Change, listing.Causes, listing.Target = "added", differingFiles(before, after.source), after.Target
+			if old, existed := was.named[unit.Name]; existed {
 				if listing.Change = "changed"; !old.Equal(unit) {
 					listing.Causes = append(listing.Causes, config.FileName)
 				}
@@ -144,7 +180,7 @@ func (p *Pipeline) addRemoved(ctx context.Context, listings []Listing, was, now 
 			newDir = p.renamedTo(ctx, unit.Path, was.tree.Commit, now.tree.Commit)
 		}
 		if heir := slices.IndexFunc(listings, func(l Listing) bool {
-			return l.Change == "added" && now.sourceOf(l.Unit).Target == before.Target && (before.Target != "" && !before.Shared || l.Path == newDir)
+			return l.Change == "added" && l.Target == before.Target && (before.Target != "" && !before.Shared || l.Path == newDir)
 		}); heir >= 0 {
 			listings[heir].Change, listings[heir].MovedFrom = "moved", unit.Name
 			continue

@@ -11,25 +11,33 @@ type view struct {
 	tree    *git.Tree
 	rules   ruleSet
 	units   []config.Unit
+	named   map[string]config.Unit
+}
+
+// newView returns a view without units, if the rules do not resolve.
+func (d drivers) newView(tree *git.Tree, rules ruleSet) (v *view, err error) {
+	v = &view{drivers: d, tree: tree, rules: rules}
+	if rules.config != nil {
+		v.units, err = d.resolve(rules.config, tree)
+	}
+	v.named = byName(v.units)
+	return v, err
 }
 
 // lenientView forgives faults, since the commit under review may be their cure.
 // What cannot be worked out then counts as changed.
 func (d drivers) lenientView(tree *git.Tree, rules ruleSet) *view {
-	v := &view{drivers: d, tree: tree, rules: rules}
-	if rules.config != nil {
-		v.units, _ = rules.config.Resolve(tree, d.holds(tree))
-	}
+	v, _ := d.newView(tree, rules)
 	return v
 }
 
 func (v *view) has(name string) bool {
-	_, found := unitNamed(v.units, name)
+	_, found := v.named[name]
 	return found
 }
 
 func (v *view) sourceOf(name string) source {
-	unit, found := unitNamed(v.units, name)
+	unit, found := v.named[name]
 	if !found {
 		return source{}
 	}

@@ -210,7 +210,7 @@ func (w *write) recordStarted(tx *store.Tx) error {
 	}
 	records, err := tx.Units()
 	for _, record := range records {
-		if err == nil && record.Active() && !record.Config.Shadowed() && record.Config.DependsOnUnit(w.ev.name()) {
+		if err == nil && record.Active() && !record.Config.Shadowed() && w.sv.dependsOn(record, w.ev.name()) {
 			record.Due = "the outputs of " + w.ev.name() + " changed"
 			err = tx.PutUnit(record)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/pandu-ops/pandu/internal/config"
 	"github.com/pandu-ops/pandu/internal/git"
@@ -34,10 +35,20 @@ func WriteStart(w io.Writer, s Style, start pipeline.Start) error {
 	if !start.HasKey {
 		steps = append(steps, fmt.Sprintf("Add your SSH public key under people.%s.keys. Without it you cannot approve.", Clean(start.Person)))
 	}
+	if len(start.KeysNeeded) > 0 {
+		steps = append(steps, "Add the SSH public keys of "+Clean(strings.Join(start.KeysNeeded, ", "))+". Until then they cannot approve.")
+	}
+	if len(start.ImportedTeams) > 0 {
+		steps = append(steps, fmt.Sprintf("Complete the teams from CODEOWNERS (%s). %s is in each, so that none is without an approver.",
+			Clean(strings.Join(start.ImportedTeams, ", ")), Clean(start.Person)))
+	}
+	if slices.ContainsFunc(start.Units, func(unit pipeline.Listing) bool { return unit.Writer == "atlantis" }) {
+		steps = append(steps, "Atlantis goes on applying, and pandu only plans and judges. To hand a unit over, remove its writer.")
+	}
 	if start.SelfApproval {
 		steps = append(steps, "You are the only author here, so selfApproval is on. Remove it if you have a team.")
 	} else {
-		steps = append(steps, "Add the other approvers to the team platform, with their keys. Nobody approves their own change.")
+		steps = append(steps, "Add the other approvers to the team that owns the rules, with their keys. Nobody approves their own change.")
 	}
 	steps = append(steps,
 		fmt.Sprintf("Commit pandu.yaml to %s, and push it if there is a remote.", Clean(start.Branch)),

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/pandu-ops/pandu/internal/git"
 	"github.com/pandu-ops/pandu/internal/pipeline"
@@ -14,12 +15,15 @@ import (
 func WriteUnits(w io.Writer, s Style, units []pipeline.Listing) error {
 	out := bufio.NewWriter(w)
 	rows := [][]string{header(s, "UNIT", "KIND", "ENVIRONMENT", "OWNER", "WRITER")}
+	if slices.ContainsFunc(units, func(unit pipeline.Listing) bool { return len(unit.DependsOn) > 0 }) {
+		rows[0] = append(rows[0], header(s, "DEPENDS ON")...)
+	}
 	for _, unit := range units {
 		environment := cmp.Or(Clean(unit.Environment), "-")
 		if unit.Production {
 			environment += s.Warn(" (production)")
 		}
-		rows = append(rows, []string{s.Bold(Clean(unit.Unit)), string(unit.Kind), environment, Clean(unit.Owner), Clean(unit.Writer)})
+		rows = append(rows, []string{s.Bold(Clean(unit.Unit)), string(unit.Kind), environment, Clean(unit.Owner), Clean(unit.Writer), Clean(abridged(unit.DependsOn, 3))}[:len(rows[0])])
 	}
 	if len(units) == 0 {
 		rows = [][]string{{"No directory matches an entry under units in pandu.yaml."}}

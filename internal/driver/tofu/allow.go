@@ -38,16 +38,20 @@ func shortSource(source string) string {
 
 // check returns what in a module must not run. Its addresses start with prefix.
 func (a allowList) check(module *tfconfig.Module, prefix string) []plan.Concern {
-	var held []plan.Concern
-	for _, resource := range slices.Concat(module.Resources(), module.Encryption()) {
-		if resource.RunsInPlan && slices.Contains(programRunners, resource.Type) && !slices.Contains(a, resource.Type) {
-			held = append(held, heldBack("program-not-allowed", prefix+resource.Address, resource.Pos,
-				prefix+resource.Address+" would run a program while planning, before anyone has approved it.", resource.Type))
-		}
-	}
+	held := a.checkResources(slices.Concat(module.Resources(), module.Encryption()), prefix)
 	for _, provider := range module.Providers() {
 		if !a.allowsProvider(provider.Source) {
 			held = append(held, providerHeldBack(provider.Source, provider.Pos))
+		}
+	}
+	return held
+}
+
+func (a allowList) checkResources(resources []tfconfig.Resource, prefix string) (held []plan.Concern) {
+	for _, resource := range resources {
+		if resource.RunsInPlan && slices.Contains(programRunners, resource.Type) && !slices.Contains(a, resource.Type) {
+			held = append(held, heldBack("program-not-allowed", prefix+resource.Address, resource.Pos,
+				prefix+resource.Address+" would run a program while planning, before anyone has approved it.", resource.Type))
 		}
 	}
 	return held
@@ -64,6 +68,29 @@ func heldBack(rule, address string, pos tfconfig.Pos, message, item string) plan
 		Rule: rule, Class: plan.ClassExec, Floor: plan.Refused, Address: address, File: pos.File, Line: pos.Line, Message: message,
 		Fix: fmt.Sprintf("Remove it, or add %q to tofu.allow in pandu.yaml and have that change to the rules applied first.", item),
 	}
+}
+
+// heldError ends planning, with a heldProposal for its result.
+type heldError []plan.Concern
+
+func (heldError) Error() string { return errHeldBack.Error() }
+
+func heldIfAny(held []plan.Concern) error {
+	if len(held) == 0 {
+		return nil
+	}
+	return heldError(held)
+}
+
+// checkPrograms looks at the commit, before anything has run.
+func (s *session) checkPrograms() error {
+	if s.terragrunt == nil {
+		return heldIfAny(s.checkLocalModules())
+	}
+	if err := heldIfAny(append(s.terragrunt.held(s.Unit.Tofu.Allow), s.checkLocalModules()...)); err != nil {
+		return err
+	}
+	return s.scrubAll(s.terragrunt.err(s.Unit))
 }
 
 func (s *session) checkLocalModules() []plan.Concern {

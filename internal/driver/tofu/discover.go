@@ -6,9 +6,12 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/diag"
 	"github.com/pandu-ops/pandu/internal/driver"
+	"github.com/pandu-ops/pandu/internal/driver/tofu/atlantis"
 	"github.com/pandu-ops/pandu/internal/driver/tofu/tfconfig"
 )
 
@@ -25,28 +28,108 @@ func (d *Driver) Discover(tree fs.FS) (driver.Discovery, error) {
 		return driver.Discovery{}, err
 	}
 	loader := d.parser.Loader(tree, tfconfig.OpenTofu)
-	callers := map[string]string{}
-	for _, dir := range dirs {
-		for _, called := range loader.Root(dir, tfconfig.Inputs{}).Calls().Local[1:] {
-			if callers[called.Dir] == "" {
-				callers[called.Dir] = dir
-			}
-		}
+	census := newCensus(tree, loader, dirs)
+	imported, err := atlantis.Read(tree, func(dir string) bool { return holdsConfiguration(tree, dir) })
+	if err != nil {
+		return driver.Discovery{}, err
 	}
-
-	var found driver.Discovery
+	found := driver.Discovery{Notes: imported.Notes}
+	projects := map[string]bool{}
+	for _, entry := range imported.Units {
+		if projects[entry.Path] = true; loader.IsTerragrunt(entry.Path) {
+			entry.Tofu.VarFiles, entry.Tofu.BackendConfig = nil, nil // Its own files say those.
+		}
+		found.Units = append(found.Units, d.withEngine(tree, entry))
+	}
 	for _, dir := range dirs {
-		root := loader.Root(dir, tfconfig.Inputs{})
-		if why := whyNoRoot(tree, root, callers[dir]); why != "" {
+		if projects[dir] {
+			continue
+		}
+		why := census.whyNoRoot(dir, strings.Split(dir, "/"))
+		if why == "" && refuseUnread(tree, dir) != nil {
+			why = "pandu reads neither Terragrunt's JSON form nor its stacks"
+		}
+		if why != "" {
 			found.Notes = append(found.Notes, fmt.Sprintf("%s is not a unit: %s", dir, why))
 			continue
 		}
 		if info, err := fs.Stat(tree, path.Join(dir, "terraform.tfstate")); err == nil && info.Size() > 0 {
 			found.Notes = append(found.Notes, fmt.Sprintf("%s has a terraform.tfstate, which a private copy would not use: `pandu plan %[1]s` says how to adopt it", dir))
 		}
-		found.Units = append(found.Units, config.UnitEntry{Path: dir, Kind: config.KindTofu, Tofu: config.Tofu{Engine: lockedEngine(tree, dir)}})
+		entry := d.withEngine(tree, config.UnitEntry{Path: dir, Kind: config.KindTofu})
+		if imported.File != "" {
+			entry.Writer = atlantis.Writer
+			found.Notes = append(found.Notes, fmt.Sprintf("%s is no project in %s, but Atlantis may find it: remove its writer for pandu to apply it", dir, imported.File))
+		}
+		if loader.IsTerragrunt(dir) {
+			found.Units = append(found.Units, entry)
+			continue
+		}
+		entries, notes := entriesOf(tree, loader, entry)
+		found.Units, found.Notes = append(found.Units, entries...), append(found.Notes, notes...)
 	}
+	found.Notes = append(found.Notes, programNotes(loader, found.Units)...)
 	return found, nil
+}
+
+func (d *Driver) withEngine(tree fs.FS, entry config.UnitEntry) config.UnitEntry {
+	if named, _ := d.engineOf(tree, config.Unit{UnitEntry: entry}); named == "" {
+		entry.Tofu.Engine = lockedEngine(tree, entry.Path)
+	}
+	return entry
+}
+
+func programNotes(loader *tfconfig.Loader, units []config.UnitEntry) (notes []string) {
+	for _, unit := range units {
+		if !loader.IsTerragrunt(unit.Path) {
+			continue
+		}
+		for _, program := range loader.Terragrunt(unit.Path, tfconfig.Inputs{}).Programs {
+			notes = append(notes, fmt.Sprintf("%s: units that use this are held back until tofu.allow lists %s", diag.Location(program.File, program.Line), program.Kind))
+		}
+	}
+	slices.Sort(notes)
+	return slices.Compact(notes)
+}
+
+// Roots keeps those of a glob's matches that are meant to be applied. A name that
+// the glob spells out, as examples/* does, counts against none.
+func (d *Driver) Roots(tree fs.FS, glob string, dirs []string) []string {
+	census, spelled := newCensus(tree, d.parser.Loader(tree, tfconfig.OpenTofu), dirs), strings.FieldsFunc(glob, func(r rune) bool { return strings.ContainsRune("/{,}", r) })
+	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
+		return census.whyNoRoot(dir, slices.DeleteFunc(strings.Split(dir, "/"), func(element string) bool { return slices.Contains(spelled, element) })) != ""
+	})
+}
+
+// census tells roots from the other directories of a tree.
+type census struct {
+	tree   fs.FS
+	loader *tfconfig.Loader
+	// callers says who calls or includes a directory. It parses them all, so it is asked last.
+	callers func() map[string]string
+}
+
+func newCensus(tree fs.FS, loader *tfconfig.Loader, dirs []string) census {
+	return census{tree, loader, sync.OnceValue(func() map[string]string {
+		callers := map[string]string{}
+		for _, dir := range dirs {
+			root := loader.Root(dir, tfconfig.Inputs{})
+			var used []string
+			if loader.IsTerragrunt(dir) {
+				t := loader.Terragrunt(dir, tfconfig.Inputs{})
+				root, used = t.Root, t.Includes
+			}
+			for _, called := range root.Calls().Local {
+				used = append(used, called.Dir)
+			}
+			for _, name := range used {
+				if name != dir && callers[name] == "" {
+					callers[name] = dir
+				}
+			}
+		}
+		return callers
+	})}
 }
 
 func configDirs(tree fs.FS) ([]string, error) {
@@ -57,7 +140,7 @@ func configDirs(tree fs.FS) ([]string, error) {
 			return err
 		case entry.IsDir() && slices.Contains(downloadDirs, entry.Name()):
 			return fs.SkipDir
-		case !entry.IsDir() && tfconfig.IsConfigFile(entry.Name()):
+		case isConfiguration(entry):
 			dirs = append(dirs, path.Dir(name))
 		}
 		return nil
@@ -66,25 +149,40 @@ func configDirs(tree fs.FS) ([]string, error) {
 	return slices.Compact(dirs), err
 }
 
-// whyNoRoot returns "" for a root module.
-func whyNoRoot(tree fs.FS, root *tfconfig.Root, caller string) string {
-	elements := strings.Split(root.Dir, "/")
+// whyNoRoot returns "" for a root module. Elements are those of its path that say what it is.
+func (c census) whyNoRoot(dir string, elements []string) string {
 	under := func(names []string) bool {
 		return slices.ContainsFunc(elements, func(element string) bool { return slices.Contains(names, element) })
 	}
 	// "test" names an environment too, unless it is at the top or inside a module.
-	isTest := under([]string{"test"}) && (elements[0] == "test" && len(elements) > 1 || under(libraryDirs))
-	switch {
-	case under(sampleDirs):
+	isTest := under([]string{"test"}) && (strings.HasPrefix(dir, "test/") || under(libraryDirs))
+	if under(sampleDirs) {
 		return "it is an example or a test"
-	case root.Backend(false).File != "":
+	}
+	if c.loader.IsTerragrunt(dir) {
+		return c.whyNoTerragruntUnit(dir)
+	}
+	root := c.loader.Root(dir, tfconfig.Inputs{})
+	// A module for Terragrunt has an empty backend block, which says nothing.
+	switch declares, complete := root.DeclaresBackend(); {
+	case complete, declares && !c.loader.IsTerragrunt(c.callers()[dir]), declares && c.callers()[dir] == "":
 		return ""
 	case isTest:
 		return "it is a test, with no backend"
-	case caller != "":
-		return "it is a module that " + caller + " calls"
-	case under(libraryDirs) && (!root.ConfiguresProvider() || !exists(tree, path.Join(root.Dir, lockFile))):
+	case c.callers()[dir] != "":
+		return "it is a module that " + c.callers()[dir] + " calls"
+	case under(libraryDirs) && (!root.ConfiguresProvider() || !exists(c.tree, path.Join(dir, lockFile))):
 		return "it is filed as a module, and has no backend"
+	}
+	return ""
+}
+
+func (c census) whyNoTerragruntUnit(dir string) string {
+	if includer := c.callers()[path.Join(dir, tfconfig.TerragruntFile)]; includer != "" {
+		return "its " + tfconfig.TerragruntFile + " is one that " + includer + " includes"
+	}
+	if t := c.loader.Terragrunt(dir, tfconfig.Inputs{}); t.Err == nil && t.ModuleDir == dir && t.Root.Empty() {
+		return "its " + tfconfig.TerragruntFile + " has no module to apply"
 	}
 	return ""
 }

@@ -9,8 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/go-version"
+
 	"github.com/pandu-ops/pandu/internal/config"
 	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/driver/tofu/release"
 )
 
 // engine is OpenTofu or Terraform.
@@ -18,19 +21,25 @@ type engine struct {
 	name    string
 	program string
 	install string
-	// path is set once the program is found.
-	path string
+	// versionFile is where tenv and its forerunners read the version.
+	versionFile string
+	product     release.Product
+	// path is set once the program is found, and version if the unit pins one.
+	path    string
+	version *version.Version
 }
 
 // engines is in order of preference.
 var engines = []engine{
-	{name: config.EngineOpenTofu, program: "tofu", install: "https://opentofu.org/docs/intro/install/"},
-	{name: config.EngineTerraform, program: "terraform", install: "https://developer.hashicorp.com/terraform/install"},
+	{name: config.EngineOpenTofu, program: "tofu", install: "https://opentofu.org/docs/intro/install/", versionFile: ".opentofu-version", product: release.OpenTofu},
+	{name: config.EngineTerraform, program: "terraform", install: "https://developer.hashicorp.com/terraform/install", versionFile: ".terraform-version", product: release.Terraform},
 }
 
 // findEngine looks on PATH for the named engine, or for any if name is empty.
+// With an error, it returns the engine to download.
 func findEngine(name string) (engine, error) {
 	var programs, advice []string
+	var missing []engine
 	for _, candidate := range engines {
 		if name != "" && name != candidate.name {
 			continue
@@ -39,17 +48,18 @@ func findEngine(name string) (engine, error) {
 		if candidate.path, err = exec.LookPath(candidate.program); err == nil {
 			return candidate, nil
 		}
-		programs = append(programs, candidate.program)
+		candidate.path = ""
+		missing, programs = append(missing, candidate), append(programs, candidate.program)
 		advice = append(advice, fmt.Sprintf("%s (%s)", candidate.program, candidate.install))
 	}
-	return engine{}, diag.New("engine-missing", "There is no "+strings.Join(programs, " or ")+" on PATH.", "Install "+strings.Join(advice, " or ")+".")
+	return missing[0], diag.New("engine-missing", "There is no "+strings.Join(programs, " or ")+" on PATH.", "Install "+strings.Join(advice, " or ")+".")
 }
 
-func (e engine) checkVersion(unit config.Unit, found string) error {
-	if wanted := strings.TrimPrefix(unit.Tofu.Version, "v"); wanted != "" && wanted != found {
-		return diag.At(config.FileName, 0, "engine-version",
-			fmt.Sprintf("Unit %s needs %s %s, but %s is %s.", unit.Name, e.program, wanted, e.path, found),
-			fmt.Sprintf("Put %s %s first on PATH (%s), or change the unit's tofu.version.", e.program, wanted, e.install))
+// checkVersion catches a version manager's shim that ran another version than it reported.
+func (e engine) checkVersion(found string) error {
+	if ran, err := version.NewSemver(found); e.version != nil && (err != nil || !ran.Equal(e.version)) {
+		return diag.New("engine-version", fmt.Sprintf("%s was taken for version %s, but planned as %q.", e.path, e.version, found),
+			"Check what that program runs, or the mirror that it came from.")
 	}
 	return nil
 }
@@ -65,6 +75,10 @@ var (
 	}
 )
 
+func isWithheld(name string) bool {
+	return slices.Contains(withheldNames, name) || slices.ContainsFunc(withheldPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
 // environment is the variables of a process.
 type environment map[string]string
 
@@ -74,8 +88,7 @@ func engineEnvironment(unitEnv map[string]string) environment {
 	env := environment{"CHECKPOINT_DISABLE": "1"}
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
-		hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
-		if name != "" && !slices.Contains(withheldNames, name) && !slices.ContainsFunc(withheldPrefixes, hasPrefix) {
+		if name != "" && !isWithheld(name) {
 			env[name] = value
 		}
 	}

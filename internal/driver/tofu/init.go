@@ -154,9 +154,10 @@ func (s *session) init(ctx context.Context, env environment, extra ...string) er
 	return err
 }
 
-// earlyVarFiles are for OpenTofu, whose backends and module sources may use variables.
+// earlyVarFiles are for OpenTofu, whose backends and module sources may use
+// variables since version 1.8.
 func (s *session) earlyVarFiles() []string {
-	if s.engine.name != config.EngineOpenTofu {
+	if v := s.engine.version; s.engine.name != config.EngineOpenTofu || v != nil && slices.Compare(v.Segments(), []int{1, 8}) < 0 {
 		return nil
 	}
 	return s.varFiles()
@@ -167,7 +168,7 @@ func (s *session) varFiles() []string {
 	for _, name := range s.Unit.Tofu.VarFiles {
 		args = append(args, "-var-file="+name)
 	}
-	return args
+	return append(args, s.extraVars...)
 }
 
 // resolveTarget names the state that init settled on.

@@ -27,6 +27,8 @@ type moduleTree struct {
 	downloads string
 	// declared remembers each module's addresses.
 	declared map[*tfconfig.Module]map[string]declaration
+	// origin, if it is set, says where in the repository a copied file came from.
+	origin func(file string, line int) (string, int)
 }
 
 type declaration struct {
@@ -39,6 +41,7 @@ func (s *session) readModuleTree() (*moduleTree, error) {
 		modules:   map[string]*tfconfig.Module{"": s.root.Module},
 		downloads: path.Join(s.Unit.Path, dataDir, "modules"),
 		declared:  map[*tfconfig.Module]map[string]declaration{},
+		origin:    s.inRepository,
 	}
 	data, err := os.ReadFile(filepath.Join(s.Root, tree.downloads, "modules.json"))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -131,6 +134,9 @@ func (t *moduleTree) locate(address string) (file string, line int) {
 			file, line = found.File, found.Line
 		}
 	}
+	if t.origin != nil {
+		return t.origin(file, line)
+	}
 	return file, line
 }
 
@@ -159,15 +165,19 @@ func (t *moduleTree) digests(root string) (map[string]string, error) {
 
 // digestDir leaves out Git's own files, which differ from clone to clone.
 func digestDir(dir string) (string, error) {
+	return digestDirExcept(dir, func(string) bool { return false })
+}
+
+func digestDirExcept(dir string, skip func(name string) bool) (string, error) {
 	tree := os.DirFS(dir)
 	var names []string
 	err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
-		case entry.Name() == ".git" && entry.IsDir():
+		case (entry.Name() == ".git" || skip(name)) && entry.IsDir():
 			return fs.SkipDir
-		case entry.Name() != ".git" && !entry.IsDir():
+		case entry.Name() != ".git" && !skip(name) && !entry.IsDir():
 			names = append(names, name)
 		}
 		return nil

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -28,18 +29,26 @@ func (d *Driver) Plan(ctx context.Context, req driver.Request) (driver.Proposal,
 		return nil, err
 	}
 	proposal, err := s.propose(ctx)
-	if err != nil && req.Unit.Tofu.Version != "" {
-		// The wrong engine would explain any other failure.
-		if out, versionErr := s.run(ctx, s.env, "version", "-json"); versionErr == nil {
-			err = cmp.Or(s.engine.checkVersion(req.Unit, engineVersion(out)), err)
+	if held, isHeld := errors.AsType[heldError](err); isHeld {
+		for i := range held {
+			held[i].File, held[i].Line = s.inRepository(held[i].File, held[i].Line)
 		}
+		return heldProposal(held), nil
+	}
+	if err != nil && s.terragrunt != nil && ctx.Err() == nil {
+		var errs []error
+		for _, found := range diag.All(err) {
+			found.File, found.Line = s.inRepository(found.File, found.Line)
+			errs = append(errs, found)
+		}
+		return nil, errors.Join(errs...)
 	}
 	return proposal, err
 }
 
 func (s *session) propose(ctx context.Context) (driver.Proposal, error) {
-	if held := s.checkLocalModules(); len(held) > 0 {
-		return heldProposal(held), nil
+	if err := s.checkPrograms(); err != nil {
+		return nil, err
 	}
 	if err := s.clearLeftovers(); err != nil {
 		return nil, fmt.Errorf("prepare the private copy: %w", err)
@@ -49,48 +58,91 @@ func (s *session) propose(ctx context.Context) (driver.Proposal, error) {
 			return nil, err
 		}
 		s.readConfiguration()
-		if held := s.checkLocalModules(); len(held) > 0 {
-			return heldProposal(held), nil
+		if err := s.checkPrograms(); err != nil {
+			return nil, err
 		}
 	}
-	if err := s.prepare(); err != nil {
+	if err := s.provideEngine(ctx); err != nil {
 		return nil, err
+	}
+	p := &proposal{session: s, resolution: driver.Resolution{Versions: map[string]string{}}}
+	if s.terragrunt != nil {
+		version, err := s.startTerragrunt(ctx)
+		if err != nil {
+			return nil, err
+		}
+		p.resolution.Versions["terragrunt"] = version
 	}
 	s.Progress("initialising")
-	if err := alongside(ctx, s.checkFormat, s.initialise); err != nil {
+	if err := s.asStep(ctx, "init", func() error { return p.initStep(ctx) }); err != nil {
 		return nil, err
 	}
+	if err := s.asStep(ctx, "plan", func() error { return p.planStep(ctx) }); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
 
-	modules, err := s.readModuleTree()
+func (p *proposal) initStep(ctx context.Context) error {
+	if p.terragrunt == nil {
+		if err := p.prepare(); err != nil {
+			return err
+		}
+		return alongside(ctx, p.checkFormat, p.initialise)
+	}
+	// Only now are a remote source and the generated files there to be checked.
+	if err := heldIfAny(p.checkLocalModules()); err != nil {
+		return err
+	}
+	if err := p.clearLeftovers(); err != nil {
+		return err
+	}
+	if err := p.prepare(); err != nil {
+		return err
+	}
+	return p.initialise(ctx)
+}
+
+func (p *proposal) planStep(ctx context.Context) error {
+	modules, err := p.readModuleTree()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	providers := parseLock(readLock(s.dir))
-	held, err := s.checkInstalled(modules, providers)
+	providers := parseLock(readLock(p.dir))
+	held, err := p.checkInstalled(modules, providers)
+	if err = cmp.Or(err, heldIfAny(held)); err != nil {
+		return err
+	}
+	resolution := &p.resolution
+	if resolution.Target, err = p.resolveTarget(); err != nil {
+		return err
+	}
+	downloaded, err := modules.digests(p.Root)
+	if err == nil && p.terragrunt != nil && p.terragrunt.ModuleDir == "" {
+		downloaded["terragrunt.source"], err = p.sourceDigest()
+	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if len(held) > 0 {
-		return heldProposal(held), nil
-	}
-	var resolution driver.Resolution
-	if resolution.Target, err = s.resolveTarget(); err != nil {
-		return nil, err
-	}
-	if resolution.Versions, err = modules.digests(s.Root); err != nil {
-		return nil, err
-	}
+	maps.Copy(resolution.Versions, downloaded)
 	for _, provider := range providers {
 		resolution.Versions["provider."+provider.Source] = provider.Version
 	}
-
-	planned, version, err := s.makePlan(ctx, modules)
+	binary, err := p.engineCache().Digest(p.engine.path)
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("digest the engine: %w", err)
 	}
-	resolution.Versions[s.engine.name] = version
-	resolution.Existing = planned.HasPriorState
-	return &proposal{session: s, plan: planned, resolution: resolution}, nil
+	resolution.Binaries = map[string]string{p.engine.name: binary}
+
+	if p.plan, resolution.Versions[p.engine.name], err = p.makePlan(ctx, modules); err != nil {
+		return err
+	}
+	resolution.Existing = p.plan.HasPriorState
+	if p.terragrunt != nil && !p.plan.Empty() {
+		p.plan.Concerns = append(p.plan.Concerns, p.terragrunt.applyHooks()...)
+	}
+	p.file, err = os.ReadFile(filepath.Join(p.dir, planFile))
+	return err
 }
 
 // alongside overlaps a check with the work that it guards. The work is harmless
@@ -173,7 +225,7 @@ func (s *session) makePlan(ctx context.Context, modules *moduleTree) (*plan.Plan
 	}
 	shown = fromFirstObject(shown)
 	version := engineVersion(shown)
-	if err := s.engine.checkVersion(s.Unit, version); err != nil {
+	if err := s.engine.checkVersion(version); err != nil {
 		return nil, "", err
 	}
 	planned, err := planjson.ReadWith(bytes.NewReader(shown), s.Unit.Path, planjson.Options{

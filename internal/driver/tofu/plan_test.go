@@ -144,7 +144,7 @@ func TestPlanHoldsTheEngineToItsVersion(t *testing.T) {
 	onBothEngines(t, oneResource, func(t *testing.T, f *fixture) {
 		f.Unit.Tofu.Version = "v" + f.plan().Resolution().Versions[f.Unit.Tofu.Engine]
 		f.plan()
-		f.Unit.Tofu.Version = "0.1.0"
+		f.Unit.Tofu.Version = "../0.1.0"
 		_, err := f.tryPlan()
 		wantDiagnostics(t, err, "pandu.yaml engine-version")
 	})

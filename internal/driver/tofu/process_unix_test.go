@@ -44,7 +44,7 @@ func interruptCounter(t *testing.T, dir string) <-chan error {
 	return done
 }
 
-func release(t *testing.T, dir string) {
+func letGo(t *testing.T, dir string) {
 	t.Helper()
 	if err := os.WriteFile(filepath.Join(dir, "release"), nil, 0o600); err != nil {
 		t.Fatal(err)
@@ -55,7 +55,7 @@ func TestProcessGetsOneInterruptAndTimeToFinish(t *testing.T) {
 	dir := t.TempDir()
 	done := interruptCounter(t, dir)
 	waitUntilSeen(t, dir, "interrupt\n")
-	release(t, dir)
+	letGo(t, dir)
 	if err := <-done; err != nil {
 		t.Errorf("a program that finished its work gave %v", err)
 	}
@@ -99,6 +99,6 @@ func TestOrphanedProcessGetsOneInterruptAndCanStillWrite(t *testing.T) {
 	}
 	_ = parent.Wait() // It was killed.
 	waitUntilSeen(t, dir, "interrupt\n")
-	release(t, dir)
+	letGo(t, dir)
 	waitUntilSeen(t, dir, "interrupt\ndone\n")
 }

@@ -25,21 +25,19 @@ type proposal struct {
 	*session
 	plan       *plan.Plan
 	resolution driver.Resolution
-	used       atomic.Bool
+	// file is the plan file that Apply executes.
+	file []byte
+	used atomic.Bool
 }
 
 func (p *proposal) Plan() *plan.Plan              { return p.plan }
 func (p *proposal) Resolution() driver.Resolution { return p.resolution }
-func (p *proposal) Save() ([]byte, error)         { return os.ReadFile(filepath.Join(p.dir, planFile)) }
+func (p *proposal) Save() ([]byte, error)         { return p.file, nil }
 
 func (p *proposal) Restore(saved []byte) error {
-	fresh, err := p.Save()
-	if err != nil {
-		return err
-	}
 	// A plan that OpenTofu encrypted cannot be looked into. The engine then makes
 	// the same comparison itself, before it applies anything.
-	if now, readable := priorState(fresh); readable {
+	if now, readable := priorState(p.file); readable {
 		then, readable := priorState(saved)
 		if !readable {
 			return errors.New("the saved plan is not a plan file")
@@ -51,7 +49,8 @@ func (p *proposal) Restore(saved []byte) error {
 	if len(p.root.Encryption()) == 0 {
 		p.dropPlannedVariables()
 	}
-	return replaceFile(filepath.Join(p.dir, planFile), saved)
+	p.file = saved
+	return nil
 }
 
 // dropPlannedVariables leaves it to a saved plan to supply the variables that it
@@ -91,6 +90,22 @@ var (
 func (p *proposal) Apply(ctx context.Context) (driver.Result, error) {
 	if p.used.Swap(true) {
 		return driver.Result{}, errors.New("this plan has been applied already")
+	}
+	if p.terragrunt == nil || len(p.terragrunt.applyHooks()) == 0 {
+		return p.apply(ctx)
+	}
+	var result driver.Result
+	err := p.asStep(ctx, "apply", func() (err error) {
+		result, err = p.apply(ctx)
+		return err
+	})
+	return result, err
+}
+
+func (p *proposal) apply(ctx context.Context) (driver.Result, error) {
+	// It is written afresh, so that no hook can have put another in its place.
+	if err := replaceFile(filepath.Join(p.dir, planFile), p.file); err != nil {
+		return driver.Result{}, err
 	}
 	args := []string{"apply", "-no-color", "-input=false", "-lock-timeout=30s"}
 	if len(p.root.EphemeralVariables()) > 0 || len(p.root.Encryption()) > 0 {

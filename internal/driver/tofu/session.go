@@ -3,6 +3,7 @@ package tofu
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,6 +24,8 @@ const (
 type session struct {
 	driver.Request
 	engine engine
+	// engineMissing is the error unless the unit pins a version, which can be downloaded.
+	engineMissing error
 	// dir is the unit's directory in the private copy.
 	dir       string
 	env       environment
@@ -35,13 +38,17 @@ type session struct {
 	inStore bool
 
 	secrets []string
+
+	// terragrunt is nil for a plain root module. Once it has handed over, Unit.Path
+	// and dir are those of its working copy.
+	terragrunt        *terragruntUnit
+	terragruntProcess process
+	// extraVars are the -var and -var-file options that it gives, in their order.
+	extraVars []string
 }
 
 func (d *Driver) newSession(req driver.Request) (*session, error) {
-	found, err := findEngine(req.Unit.Tofu.Engine)
-	if err != nil {
-		return nil, err
-	}
+	var err error
 	for _, dir := range []*string{&req.Root, &req.WorkTree, &req.StateDir, &req.CacheDir} {
 		if *dir != "" {
 			if *dir, err = filepath.Abs(*dir); err != nil {
@@ -51,7 +58,6 @@ func (d *Driver) newSession(req driver.Request) (*session, error) {
 	}
 	s := &session{
 		Request:   req,
-		engine:    found,
 		dir:       filepath.Join(req.Root, filepath.FromSlash(req.Unit.Path)),
 		env:       engineEnvironment(req.Unit.Env),
 		workspace: workspace(req.Unit),
@@ -65,14 +71,39 @@ func (d *Driver) newSession(req driver.Request) (*session, error) {
 		s.env["TF_WORKSPACE"] = s.workspace
 	}
 	s.addSecrets(secretsAmong(s.env))
+	name, _ := d.engineOf(os.DirFS(s.Root), req.Unit)
+	s.engine, s.engineMissing = findEngine(name)
 	s.readConfiguration()
 	return s, nil
 }
 
 // readConfiguration looks afresh at the private copy.
 func (s *session) readConfiguration() {
+	s.readModule()
+	if s.terragrunt = readTerragrunt(s.loader, s.Unit); s.terragrunt != nil {
+		s.root, s.backend, s.inStore = s.terragrunt.Root, s.terragrunt.Backend, s.terragrunt.keptInStore(s.workspace)
+		s.addSecrets(s.root.SensitiveValues())
+		s.addSecrets(secretsAmong(s.backend.Settings))
+	}
+}
+
+// readModule reads the directory that the engine runs in.
+func (s *session) readModule() {
+	given := inputs(s.Unit, maps.Clone(s.env))
+	if s.terragrunt != nil {
+		for name, value := range given.Env {
+			given.Env[name] = s.fromWorkingDir(value)
+		}
+	}
+	for _, option := range s.extraVars {
+		if file, isFile := strings.CutPrefix(option, "-var-file="); isFile {
+			given.VarFiles = append(given.VarFiles, file)
+		} else if name, value, ok := strings.Cut(strings.TrimPrefix(option, "-var="), "="); ok {
+			given.Env["TF_VAR_"+name] = s.fromWorkingDir(value)
+		}
+	}
 	s.loader = s.parser.Loader(os.DirFS(s.Root), dialect(s.engine.name))
-	s.root = s.loader.Root(s.Unit.Path, inputs(s.Unit, s.env))
+	s.root = s.loader.Root(s.Unit.Path, given)
 	s.backend = s.root.Backend(true)
 	s.inStore = keptInStore(s.backend, s.workspace)
 	s.addSecrets(s.root.SensitiveValues())

@@ -171,7 +171,7 @@ func shellWord(word string) string {
 // Salvage returns the state that an engine could not write to its backend.
 func (d *Driver) Salvage(root string, unit config.Unit) (map[string][]byte, error) {
 	salvaged := map[string][]byte{}
-	state, err := os.ReadFile(filepath.Join(root, unit.Path, erroredState))
+	state, err := os.ReadFile(cmp.Or(findBelow(filepath.Join(root, unit.Path), erroredState), filepath.Join(root, unit.Path, erroredState)))
 	if errors.Is(err, fs.ErrNotExist) {
 		return salvaged, nil
 	}

@@ -25,6 +25,9 @@ const maxVisits = 64
 
 // Calls follows the module calls whose source is known without planning.
 func (r *Root) Calls() Calls {
+	if r.calls != nil {
+		return *r.calls
+	}
 	var calls Calls
 	visits := map[string]int{}
 	var walk func(caller *scope, stack []string)
@@ -52,6 +55,7 @@ func (r *Root) Calls() Calls {
 		}
 	}
 	walk(r.scope(), nil)
+	r.calls = &calls
 	return calls
 }
 

@@ -72,7 +72,7 @@ func (l *Loader) Module(dir string) *Module {
 			continue
 		}
 		full := path.Join(dir, name)
-		data, err := fs.ReadFile(l.tree, full)
+		data, err := l.read(full)
 		switch {
 		case err != nil:
 			module.unreadable = append(module.unreadable,
@@ -86,6 +86,18 @@ func (l *Loader) Module(dir string) *Module {
 	module.files = append(module.files, overrides...)
 	module.autoVarFiles = autoVarFiles(names)
 	return module
+}
+
+// read spares a tree that names its contents, as Git does, from giving one twice.
+func (l *Loader) read(name string) ([]byte, error) {
+	tree, names := l.tree.(interface {
+		ContentID(name string) (string, bool)
+	})
+	if !names {
+		return fs.ReadFile(l.tree, name)
+	}
+	id, _ := tree.ContentID(name) // The read reports a missing file.
+	return l.parser.content(id, func() ([]byte, error) { return fs.ReadFile(l.tree, name) })
 }
 
 func (l *Loader) reads(name string, siblings []string) bool {

@@ -32,6 +32,31 @@ type Parser struct {
 	mu     sync.Mutex
 	parsed map[content]*syntax
 	bytes  int
+
+	contents     map[string][]byte
+	contentBytes int
+}
+
+// content returns what read gave for an id before, or else calls it.
+func (p *Parser) content(id string, read func() ([]byte, error)) ([]byte, error) {
+	p.mu.Lock()
+	data, known := p.contents[id]
+	p.mu.Unlock()
+	if known {
+		return data, nil
+	}
+	data, err := read()
+	if err != nil {
+		return nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.contents == nil || p.contentBytes > maxCachedBytes {
+		p.contents, p.contentBytes = map[string][]byte{}, 0
+	}
+	p.contents[id] = data
+	p.contentBytes += len(data)
+	return data, nil
 }
 
 type content struct {

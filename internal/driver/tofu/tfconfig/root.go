@@ -1,7 +1,6 @@
 package tfconfig
 
 import (
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -31,6 +30,7 @@ type Root struct {
 	inputs Inputs
 	// given holds each variable's values, the one that wins last.
 	given map[string][]cty.Value
+	calls *Calls
 }
 
 // Root returns the root module in dir.
@@ -72,7 +72,7 @@ func envValue(text string) cty.Value {
 
 // readValues reads what it can of a variable or backend file.
 func (r *Root) readValues(name string) map[string]cty.Value {
-	data, err := fs.ReadFile(r.loader.tree, path.Join(r.Dir, name))
+	data, err := r.loader.read(path.Join(r.Dir, name))
 	if err != nil {
 		return nil
 	}

@@ -180,6 +180,8 @@ var functions = map[string]function.Function{
 	"join":       stdlib.JoinFunc,
 	"lookup":     stdlib.LookupFunc,
 	"lower":      stdlib.LowerFunc,
+	"merge":      stdlib.MergeFunc,
+	"toset":      stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
 	"trimprefix": stdlib.TrimPrefixFunc,
 	"trimsuffix": stdlib.TrimSuffixFunc,
 	"upper":      stdlib.UpperFunc,
