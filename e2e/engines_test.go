@@ -127,6 +127,9 @@ func TestAVersionFilePinsTheEngine(t *testing.T) {
 		m.checkDownloads(t, 3)
 
 		w.git("switch", "-qc", "topic")
+		w.git("rm", "-q", file)
+		w.commit("Unpin")
+		w.json(0, "units", "--changed").lists("infra/a", "infra/b")
 		w.write(file, "1.2.3\n")
 		w.commit("Pin a version that was never released")
 		w.json(0, "units", "--changed").lists("infra/a", "infra/b").says(file)

@@ -25,6 +25,9 @@ type source struct {
 	declared     config.Unit
 	configDigest string
 	revision     string
+	// told is what the driver said, and probed what it looked at to say so.
+	told   driver.Sources
+	probed *probe
 }
 
 // sourceOf works out a unit's source. Others are the units of the same tree.
@@ -34,10 +37,17 @@ func (d drivers) sourceOf(tree *git.Tree, unit config.Unit, others []config.Unit
 		return source{}, err
 	}
 	unit.Implied = nil
-	s := source{declared: unit, configDigest: digestOf("config", unit)}
-	if s.Sources, err = kind.Sources(tree, unit); err != nil {
+	s := source{declared: unit, configDigest: digestOf("config", unit), probed: &probe{tree: tree}}
+	if s.told, err = kind.Sources(s.probed, unit); err != nil {
 		return s, err
 	}
+	return s.in(tree, others)
+}
+
+// in gathers the files of a tree, from what the driver told.
+func (s source) in(tree *git.Tree, others []config.Unit) (source, error) {
+	unit := s.declared
+	s.Sources = s.told
 	s.Paths = slices.Concat(s.Paths, declaredReads(tree, unit))
 	s.nested = nestedIn(tree, unit.Path, others)
 

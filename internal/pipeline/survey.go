@@ -190,7 +190,7 @@ func (p *Pipeline) findSubjects(ctx context.Context, sv *survey) error {
 		if was, listed := current[unit.Name]; !listed || !was.Equal(unit) {
 			s.preview, s.unit = true, previewOf(unit, was, sv.rules.config)
 		}
-		s.pending = s.differsFrom(s.record) && (sv.base == nil || s.err != nil || sv.base.revisionOf(unit.Name) != s.revision)
+		s.pending = s.differsFrom(s.record) && (sv.base == nil || s.err != nil || sv.base.counterpart(s.source).revision != s.revision)
 		sv.subjects = append(sv.subjects, s)
 	}
 	p.settleOrphans(ctx, sv, inForce)

@@ -113,39 +113,38 @@ func (p *Pipeline) ChangedUnits(ctx context.Context, base string) ([]Listing, er
 	if err != nil {
 		return nil, err
 	}
-	var was, now *view
+	var trees [2]*git.Tree
 	var group errgroup.Group
-	group.Go(func() error {
-		tree, err := p.repo.Tree(ctx, fork)
-		if err == nil {
-			rules, _ := p.drivers.readRules(tree) // Without rules, every unit is new.
-			was = p.drivers.lenientView(tree, rules)
-		}
-		return err
-	})
-	group.Go(func() error {
-		tree, err := p.repo.Tree(ctx, head)
-		if err != nil {
+	for i, commit := range []string{fork, head} {
+		group.Go(func() (err error) {
+			trees[i], err = p.repo.Tree(ctx, commit)
 			return err
-		}
-		rules, err := p.drivers.readRules(tree)
-		if err == nil {
-			now, err = p.drivers.newView(tree, rules)
-		}
-		return err
-	})
+		})
+	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	proposed, err := p.drivers.readRules(trees[1])
+	if err != nil {
+		return nil, err
+	}
+	now, err := p.drivers.newView(trees[1], proposed)
+	if err != nil {
+		return nil, err
+	}
+	oldRules, _ := p.drivers.readRules(trees[0]) // Without rules, every unit is new.
+	was := p.drivers.lenientView(trees[0], oldRules)
 
 	sources := p.drivers.linkedSources(now.tree, now.units)
-	earlier := inParallel(runtime.GOMAXPROCS(0), now.units, func(unit config.Unit) source { return was.sourceOf(unit.Name) })
+	for i := range sources {
+		if err := sources[i].err; err != nil {
+			return nil, err
+		}
+	}
+	earlier := inParallel(runtime.GOMAXPROCS(0), sources, func(after sourceOrFault) source { return was.counterpart(after.source) })
 	listings := []Listing{}
 	for i, unit := range now.units {
 		before, after := earlier[i], sources[i]
-		if after.err != nil {
-			return nil, after.err
-		}
 		if before.revision != after.revision {
 			listing := listingOf(unit)
 			listing.Change, listing.Causes, listing.Target = "added", differingFiles(before, after.source), after.Target

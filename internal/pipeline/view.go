@@ -48,4 +48,13 @@ func (v *view) sourceOf(name string) source {
 	return s
 }
 
-func (v *view) revisionOf(name string) string { return v.sourceOf(name).revision }
+// counterpart is sourceOf, for the unit of another commit's sound source. Mostly
+// the driver need not be asked again.
+func (v *view) counterpart(other source) source {
+	if unit, found := v.named[other.declared.Name]; found && unit.Equal(other.declared) && other.probed.agreesWith(v.tree) {
+		if s, err := other.in(v.tree, v.units); err == nil {
+			return s
+		}
+	}
+	return v.sourceOf(other.declared.Name)
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -95,10 +96,21 @@ func programNotes(loader *tfconfig.Loader, units []config.UnitEntry) (notes []st
 // Roots keeps those of a glob's matches that are meant to be applied. A name that
 // the glob spells out, as examples/* does, counts against none.
 func (d *Driver) Roots(tree fs.FS, glob string, dirs []string) []string {
-	census, spelled := newCensus(tree, d.parser.Loader(tree, tfconfig.OpenTofu), dirs), strings.FieldsFunc(glob, func(r rune) bool { return strings.ContainsRune("/{,}", r) })
-	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
-		return census.whyNoRoot(dir, slices.DeleteFunc(strings.Split(dir, "/"), func(element string) bool { return slices.Contains(spelled, element) })) != ""
-	})
+	spelled := strings.FieldsFunc(glob, func(r rune) bool { return strings.ContainsRune("/{,}", r) })
+	shared := newCensus(tree, d.parser.Loader(tree, tfconfig.OpenTofu), dirs)
+	// A glob may match thousands, each with a file to parse.
+	shares := slices.Collect(slices.Chunk(slices.Clone(dirs), len(dirs)/runtime.GOMAXPROCS(0)+1))
+	var group sync.WaitGroup
+	for i := range shares {
+		group.Go(func() {
+			own := census{tree, d.parser.Loader(tree, tfconfig.OpenTofu), shared.callers}
+			shares[i] = slices.DeleteFunc(shares[i], func(dir string) bool {
+				return own.whyNoRoot(dir, slices.DeleteFunc(strings.Split(dir, "/"), func(element string) bool { return slices.Contains(spelled, element) })) != ""
+			})
+		})
+	}
+	group.Wait()
+	return slices.Concat(shares...)
 }
 
 // census tells roots from the other directories of a tree.

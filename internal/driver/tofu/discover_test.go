@@ -53,6 +53,7 @@ terraform {
 			{Path: "modules/bootstrap", Kind: config.KindTofu},
 		},
 		Notes: []string{
+			"modules/bootstrap has a partial backend: complete it with tofu.backendConfig or env",
 			"modules/unused is not a unit: it is filed as a module, and has no backend",
 			"modules/unused/examples/basic is not a unit: it is an example or a test",
 			"net is not a unit: it is a module that envs/prod calls",
