@@ -64,9 +64,10 @@ func (s *gruntScope) evaluate(expr hclsyntax.Expression) (cty.Value, hcl.Diagnos
 	for _, traversal := range expr.Variables() {
 		root := traversal.RootName()
 		ctx.Variables[root] = cty.DynamicVal
-		if root == "include" {
+		switch root {
+		case "include":
 			ctx.Variables[root] = s.exposed()
-		} else if root == "local" {
+		case "local":
 			maps.Copy(locals, s.localsIn(traversal))
 		}
 	}
