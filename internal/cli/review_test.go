@@ -200,6 +200,7 @@ func TestReviewReadsEachEnginesBinaryPlan(t *testing.T) {
 					t.Fatalf("%s: %v\n%s", args, err, shown)
 				}
 			}
+			t.Chdir(dir) // So that the piped plan's findings are located too.
 			want := runReview(t, bytes.NewReader(shown), "-")
 			for _, path := range []string{dir, filepath.Join(dir, "tfplan")} {
 				if got := runReview(t, nil, path); got != want || got.exit != 2 {
