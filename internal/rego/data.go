@@ -1,19 +1,14 @@
 package rego
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
-	"github.com/open-policy-agent/opa/v1/util"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/pandu-ops/pandu/internal/diag"
-	"github.com/pandu-ops/pandu/internal/yamlfile"
 )
 
 // IsData reports whether a file may hold data for policies.
@@ -107,47 +102,4 @@ func merge(into, from map[string]any) (clash string) {
 		}
 	}
 	return ""
-}
-
-// decodeDocuments reads YAML or JSON within pandu's limits, into the types that OPA takes.
-func decodeDocuments(name string, text []byte) ([]any, error) {
-	if path.Ext(name) == ".json" { // YAML takes all of JSON but its tabs.
-		text = []byte(strings.ReplaceAll(string(text), "\t", " "))
-	}
-	nodes, err := yamlfile.Documents(name, text)
-	documents := make([]any, len(nodes))
-	for i, node := range nodes {
-		documents[i] = plain(node)
-	}
-	if err == nil {
-		var encoded []byte
-		if encoded, err = json.Marshal(documents); err == nil {
-			err = util.UnmarshalJSON(encoded, &documents)
-		}
-	}
-	return documents, err
-}
-
-// plain keeps a date, and a key of any type, as the text that was written.
-func plain(node *yaml.Node) any {
-	switch node = yamlfile.Resolve(node); node.Kind {
-	case yaml.MappingNode:
-		members := map[string]any{}
-		for _, pair := range yamlfile.Pairs(node) {
-			members[pair.Key.Value] = plain(pair.Value)
-		}
-		return members
-	case yaml.SequenceNode:
-		items := make([]any, len(node.Content))
-		for i, item := range node.Content {
-			items[i] = plain(item)
-		}
-		return items
-	default:
-		var value any
-		if node.ShortTag() == "!!timestamp" || node.Decode(&value) != nil {
-			return node.Value
-		}
-		return value
-	}
 }

@@ -46,6 +46,9 @@ func TestOutcomes(t *testing.T) {
 		`deny["x"] { re_match("2", "2") }`:                               "results: block x.",
 		`approve contains {"msg": "x", "team": "data", "count": 2}`:      "results: approve x data 2.",
 		`approve contains "data"`:                                        "results: approve main.approve asks for the approval of data. data.",
+		`approve := "data" if input.n == 2`:                              "results: approve main.approve asks for the approval of data. data.",
+		`approve := "data" if input.n == 3`:                              "results:.",
+		`approve := 2`:                                                   "no message",
 		`approve := true`:                                                "results:.",
 		`deny if input.n == 2`:                                           "results: block main.deny is true..",
 		`default deny := false`:                                          "results:.",
@@ -92,6 +95,11 @@ func TestOptions(t *testing.T) {
 		{Source{Files: data("\xef\xbb\xbfa: {x: one}\r\nkind: A", `{"a": {"y": "two"}, "kind": "B"}`)}, `deny contains data.a[_]`, "results: block one block two."},
 		{Source{Files: data("a: {x: one}", `{"a": {"x": "two"}}`)}, `deny contains data.a[_]`, "p/b.json: bad-policy-data: It sets data.a.x"},
 		{Source{Files: data("a: [", `{}`)}, `deny contains data.a[_]`, "p/a.yaml:1: bad-yaml"},
+		{Source{Files: data("a: [yes, Off, 'yes', !!str on, {on: 010}]", `{}`)}, `deny contains json.marshal(data.a)`, `[true,false,"yes","on",{"true":8}]`},
+		{Source{Files: data("", "\xef\xbb\xbf"+`{"a": "\/\ud83d\ude00"}`)}, `deny contains data.a`, "block /\U0001F600."},
+		{Source{Files: data("", "\xff\xfe{\x00\"\x00a\x00\"\x00:\x00\"\x00x\x00\"\x00}\x00")}, `deny contains data.a`, "block x."},
+		{Source{Files: data("", "{\n\"a\": yes}")}, `deny contains data.a`, "p/b.json:2: bad-policy-data"},
+		{Source{Files: data("", strings.Repeat("[", 300)+strings.Repeat("]", 300))}, `deny contains data.a`, "p/b.json:1: too-deep"},
 		{Source{Files: data("a: [", `{}`)}, `deny contains "x"`, "results: block x."},
 	} {
 		if got := outcome(t, tc.source, tc.rules); !strings.Contains(got, tc.want) {

@@ -23,10 +23,8 @@ func (s *Set) read(values opa.Vars, document plan.Document) (results []policy.Cu
 			continue
 		}
 		items, isList := defined[0].([]any)
-		if !isList && r.effect == policy.EffectApprove {
-			if _, isObject := defined[0].(map[string]any); !isObject {
-				continue // A policy from before pandu may have its own use for the name.
-			}
+		if defined[0] == true && r.effect == policy.EffectApprove {
+			continue // A policy from before pandu may have its own use for the name.
 		}
 		if !isList {
 			items = defined
