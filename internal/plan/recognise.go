@@ -62,7 +62,7 @@ func startsWithAny(text string, prefixes []string) bool {
 }
 
 // embeddedSecrets finds private keys, well-known tokens, the credentials of URLs
-// and assignments such as PASSWORD=… in a longer text.
+// and headers, the arguments of flags and assignments such as PASSWORD=… in a longer text.
 func embeddedSecrets(text string) []string {
 	if len(text) < 12 {
 		return nil
@@ -71,6 +71,14 @@ func embeddedSecrets(text string) []string {
 	lastName := ""
 	for i := range len(text) {
 		switch c := text[i]; {
+		case c == ' ':
+			if credential := authorizationAt(text, i); credential != "" {
+				secrets = append(secrets, credential)
+			}
+		case c == '-' && (i == 0 || !isNameByte(text[i-1])):
+			if argument := secretArgument(text[i:]); argument != "" {
+				secrets = append(secrets, argument)
+			}
 		case c == ':' && strings.HasPrefix(text[i:], "://"):
 			secrets = append(secrets, urlCredentials(text[i+len("://"):])...)
 		case c == ':' || c == '=':
@@ -91,6 +99,67 @@ func embeddedSecrets(text string) []string {
 		}
 	}
 	return secrets
+}
+
+// authorizationAt returns the credential after the space at i, if a scheme such as Bearer is before it.
+func authorizationAt(text string, i int) string {
+	before, isScheme := text[:i], false
+	for _, scheme := range []string{"bearer", "basic", "token"} {
+		if isScheme = endsWithFold(before, scheme); isScheme {
+			before = before[:i-len(scheme)]
+			break
+		}
+	}
+	if !isScheme {
+		return ""
+	}
+	credential := upTo(text[i+1:], " \t\r\n\"'\\,;`")
+	if len(credential) < shortestFragment || strings.ContainsAny(credential[:1], "$<{%") || startsWithAny(credential, references) {
+		return ""
+	}
+	// A header's value may stand apart from its name, but prose such as "Basic monitoring" must stay in view.
+	standsAlone := before == "" || strings.HasSuffix(before, `"`)
+	isWord := !strings.ContainsAny(credential[1:], "0123456789=ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+	if endsWithFold(strings.TrimRight(before, `:="'\, `), "authorization") || standsAlone && !isWord && len(credential) >= 2*shortestFragment {
+		return credential
+	}
+	return ""
+}
+
+func endsWithFold(text, suffix string) bool {
+	return len(text) >= len(suffix) && text[len(text)-1]|0x20 == suffix[len(suffix)-1] && strings.EqualFold(text[len(text)-len(suffix):], suffix)
+}
+
+// secretArgument returns what follows a flag such as --db-password at the start
+// of text, on a command line or in a list written as JSON or YAML.
+func secretArgument(text string) string {
+	flag := leadingName(text)
+	if !isSecretFlag(flag) {
+		return ""
+	}
+	rest := text[len(flag):]
+	argument := strings.TrimLeft(rest, " \t\r\n\"',\\")
+	gap := rest[:len(rest)-len(argument)]
+	if item, isItem := strings.CutPrefix(argument, "- "); isItem {
+		argument = strings.TrimLeft(item, ` "'`)
+	} else if line := strings.LastIndexByte(gap, '\n'); gap == "" || line >= 0 && !strings.ContainsAny(gap[:line], `,\`) {
+		return "" // The command ends with the flag.
+	}
+	stops := " \t\r\n\"'\\;&|`"
+	if start := len(text) - len(argument); text[start-1] == '"' || text[start-1] == '\'' {
+		stops = text[start-1:start] + "\n"
+	}
+	argument = strings.TrimRight(upTo(argument, stops), `\`)
+	if len(argument) < shortestFragment || argument[0] == '-' || argument[0] == '$' || !IsNamedSecret(flag, argument) {
+		return ""
+	}
+	return argument
+}
+
+// isSecretFlag passes over switches such as --no-password, which take no argument.
+func isSecretFlag(text string) bool {
+	return strings.HasPrefix(text, "-") && leadingName(text) == text && IsSecretName(text) &&
+		!startsWithAny(strings.TrimLeft(text, "-"), []string{"no-", "ask-", "skip-", "use-"})
 }
 
 // Credentials finds what by its shape or place can only be a credential. Masking

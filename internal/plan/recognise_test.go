@@ -18,6 +18,13 @@ func TestWhatLooksLikeASecretIsMasked(t *testing.T) {
 		"id " + "AKIA" + tail[:16],
 		"Bearer eyJhbGciOiJub25lIn0." + tail + ".c2ln",
 		"AIza" + tail,
+		"curl -H 'Authorization: Bearer " + tail + "' example.com",
+		`{"authorization": "basic ` + tail + `=="}`,
+		"Bearer " + tail,
+		"app --db-password " + tail + " --port 1",
+		"app --token 'a b " + tail + "'",
+		`{"command": ["app", "--db-password",` + "\n" + `"` + tail + `"]}`,
+		"args:\n- --api-key\n- " + tail,
 		"ya29." + tail,
 		"glpat-" + tail,
 		"https://hooks.slack.com/services/T0/B0/" + tail,
@@ -37,6 +44,8 @@ func TestWhatLooksLikeASecretIsMasked(t *testing.T) {
 
 func TestLookalikesStayInView(t *testing.T) {
 	for _, text := range []string{
+		"Basic monitoring for instances", "Authorization: Bearer $API_TOKEN", "app --password-file /srv/credentials", "psql --no-password inventory",
+		"app --password --verbose-output",
 		"ASIA-PACIFIC-REGION1", "eyJsb2dMZXZlbCI6ImRlYnVnIiwicmVwbGljYXMiOjMsIngiOjF9", "PWD=/home/app/current/release",
 		"https://hooks.slack.com/services/${SLACK_WEBHOOK_PATH}", "https://example.com/docs?page=getting-started-guide", "AROAEXAMPLEROLEID1234",
 	} {
