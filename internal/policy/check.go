@@ -77,6 +77,7 @@ var (
 	transitionTests = map[string]transitionTest{
 		"becomes": becomes, "leaves": leaves, "lowered": lowered, "shrinks": shrinks, "cleared": cleared, "changes": changes,
 		testSet: changes, "grows": grows, testDeniesLess: deniesLess, "audits-less": auditsLess,
+		"shortened": shortened, "deletes-more": deletesMore, "tls-lowered": tlsLowered,
 	}
 )
 

@@ -8,7 +8,7 @@ import (
 )
 
 // cosmetic attributes change nothing in how any resource works.
-var cosmetic = []string{"tags", "tags_all", "description", "display_name", "labels", "resource_labels", "effective_labels", "terraform_labels", "timeouts"}
+var cosmetic = []string{"tags", "tags_all", "description", "display_name", "labels", "user_labels", "resource_labels", "effective_labels", "terraform_labels", "timeouts"}
 
 // substantialChanges lists the attributes in which an update is more than cosmetic.
 func (t *resourceType) substantialChanges(c *plan.Change) []string {
@@ -25,6 +25,9 @@ func (t *resourceType) substantialChanges(c *plan.Change) []string {
 			explained = true
 		case slices.Contains(t.Sets, name) && sameSet(before, after):
 			explained = true
+		// In Kubernetes, labels decide what selects an object and what it may do.
+		case !strings.HasPrefix(c.Type, "kubernetes_") && sameButForLabels(name, before, after):
+			explained = true
 		case after.Kind() == plan.KindUnknown && providerChooses(c, name):
 			recomputed = append(recomputed, name)
 		default:
@@ -36,6 +39,31 @@ func (t *resourceType) substantialChanges(c *plan.Change) []string {
 		return recomputed
 	}
 	return changed
+}
+
+var (
+	labelMaps = []string{"tags", "tags_all", "labels", "user_labels", "resource_labels", "effective_labels", "terraform_labels"}
+	// selecting are parts of the names of blocks whose labels choose other things.
+	selecting = []string{"filter", "select", "match", "condition", "scope", "target", "rule", "criteria"}
+)
+
+// sameButForLabels compares two lists of blocks without their maps of labels. A
+// list of tags still counts, since firewall rules select by those.
+func sameButForLabels(block string, a, b plan.Value) bool {
+	if a.Kind() != plan.KindList || b.Kind() != plan.KindList || a.Len() != b.Len() ||
+		slices.ContainsFunc(selecting, func(part string) bool { return strings.Contains(block, part) }) {
+		return false
+	}
+	return slices.EqualFunc(a.Items(), b.Items(), func(x, y plan.Value) bool {
+		if x.Kind() != plan.KindObject || y.Kind() != plan.KindObject {
+			return x.Equal(y)
+		}
+		return !slices.ContainsFunc(attributeNames(&plan.Change{Before: x, After: y}), func(name string) bool {
+			before, after := x.Get(name), y.Get(name)
+			isLabels := slices.Contains(labelMaps, name) && (before.Kind() == plan.KindObject || after.Kind() == plan.KindObject)
+			return !isLabels && !before.Equal(after) && !sameButForLabels(name, before, after)
+		})
+	})
 }
 
 func attributeNames(c *plan.Change) []string {

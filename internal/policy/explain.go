@@ -81,16 +81,8 @@ func Explain(name string) ([]Rule, error) {
 		return found, nil
 	}
 	ids, known := byType[name]
-	if t := builtIn.resourceType(name); t != unclassified {
-		ids, known = t.rules(), true
-	}
 	if !known {
-		names := slices.Sorted(maps.Keys(byType))
-		for _, r := range all {
-			names = append(names, r.Name, string(r.Class))
-		}
-		return nil, diag.New("usage", fmt.Sprintf("There is no rule, class or known type %q. Did you mean %q?", name, diag.Nearest(name, names)),
-			"Run `pandu policy list`. A type that the catalogue does not know falls under the rule unclassified.")
+		return nil, noEntry(name, slices.Sorted(maps.Keys(byType)), all)
 	}
 	if !slices.ContainsFunc(ids, func(id string) bool { return builtIn.rule(id).Class == plan.ClassStatefulDelete }) {
 		ids = append(ids, "delete", "replace")
@@ -100,6 +92,26 @@ func Explain(name string) ([]Rule, error) {
 		found[i].Types = []string{name}
 	}
 	return found, nil
+}
+
+// noEntry also serves for a name that a family covers: nothing tells a typo there from a real type.
+func noEntry(name string, types []string, rules []Rule) error {
+	fix := "Run `pandu policy list`. A type that the catalogue does not know falls under the rule unclassified."
+	if family := builtIn.keyCovering(name); family != "" {
+		fix = fmt.Sprintf("If the provider has such a type, it falls under %s. Run `pandu policy explain '%[1]s'`.", family)
+	}
+	names := slices.DeleteFunc(types, func(key string) bool { return strings.Contains(key, anyType) })
+	for _, r := range rules {
+		names = append(names, r.Name, string(r.Class))
+	}
+	return diag.New("usage", fmt.Sprintf("The catalogue has no rule, class or type named %q. Did you mean %q?", name, diag.Nearest(name, names)), fix)
+}
+
+func (c *catalogue) keyCovering(name string) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	provider, _, _ := strings.Cut(name, "_")
+	return keyFor(c.file(provider), name)
 }
 
 func isRegoName(name string) bool {

@@ -15,15 +15,15 @@ import (
 
 func TestExplain(t *testing.T) {
 	for name, want := range map[string]string{
-		"admin-port-open":  "admin-port-open block [] block [owner security] exceptions",
-		"stateful-delete":  "stateful-delete block [] approve [owner security] exceptions",
-		"database":         "database-change approve [owner data] warn [owner data] approvals",
-		"shared-state":     "shared-state block [] block [] none",
-		"rules-change":     "rules-change approve [rules.owner] approve [rules.owner] none",
-		"main.deny_ssh":    "rego block [] block [owner security] exceptions",
-		"aws_iam_whatever": "iam-change approve [owner security] approve [owner security] approvals",
-		"random_pet":       "delete approve [owner] warn [owner] approvals",
-		"Namespace":        "stateful-prune block [] approve [owner security] exceptions",
+		"admin-port-open": "admin-port-open block [] block [owner security] exceptions",
+		"stateful-delete": "stateful-delete block [] approve [owner security] exceptions",
+		"database":        "database-change approve [owner data] warn [owner data] approvals",
+		"shared-state":    "shared-state block [] block [] none",
+		"rules-change":    "rules-change approve [rules.owner] approve [rules.owner] none",
+		"main.deny_ssh":   "rego block [] block [owner security] exceptions",
+		"aws_iam_*":       "iam-change approve [owner security] approve [owner security] approvals",
+		"random_pet":      "delete approve [owner] warn [owner] approvals",
+		"Namespace":       "stateful-prune block [] approve [owner security] exceptions",
 	} {
 		rules, err := Explain(name)
 		if err != nil {
@@ -35,7 +35,7 @@ func TestExplain(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
 	}
-	for typo, want := range map[string]string{"admin-prot-open": "admin-port-open", "aws_s3_buckt": "aws_s3_bucket", "safegard": "safeguard"} {
+	for typo, want := range map[string]string{"admin-prot-open": "admin-port-open", "aws_s3_buckt": "aws_s3_bucket", "aws_db_instanc": "aws_db_instance", "safegard": "safeguard"} {
 		if _, err := Explain(typo); err == nil || !strings.Contains(err.Error(), fmt.Sprintf("Did you mean %q?", want)) {
 			t.Errorf("%s: got %v", typo, err)
 		}

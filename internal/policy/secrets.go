@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -18,6 +20,7 @@ func (r *resourceRules) judgeSecrets(c *plan.Change, t *resourceType, before pla
 	for _, field := range c.FromVariable {
 		r.note("secret-in-state", c, t, field, field)
 	}
+	r.judgeParameter(c, t)
 	if !c.After.HoldsSecret() {
 		return
 	}
@@ -33,6 +36,32 @@ func (r *resourceRules) judgeSecrets(c *plan.Change, t *resourceType, before pla
 			r.note("secret-in-source", c, t, field, "").inherit()
 		}
 	}
+}
+
+// judgeParameter finds a constant in a resource whose own name says that it is a secret.
+func (r *resourceRules) judgeParameter(c *plan.Change, t *resourceType) {
+	for _, field := range []string{"value", "insecure_value"} {
+		if !slices.Contains(c.Constant, field) {
+			continue
+		}
+		name, text := path.Base(cmp.Or(c.After.Get("name").Text(), c.After.Get("key").Text())), c.After.Get(field).Text()
+		if !plan.IsNamedSecret(name, text) || !isCredential(name, text) || r.justNoted("secret-in-source", c, field) {
+			continue
+		}
+		if seen := r.note("secret-in-source", c, t, field, ""); c.Before.Get(field).Text() == text {
+			seen.inherit()
+		}
+	}
+}
+
+// justNoted reports whether the change that is being judged has raised a rule for a field.
+func (r *resourceRules) justNoted(id string, c *plan.Change, field string) bool {
+	for i := len(r.seen) - 1; i >= 0 && r.seen[i].Address == c.Address; i-- {
+		if r.seen[i].Rule == id && r.seen[i].Field == field {
+			return true
+		}
+	}
+	return false
 }
 
 // writeOnlySuffix ends the name of an attribute that no plan or state holds.

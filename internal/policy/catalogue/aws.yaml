@@ -16,8 +16,9 @@ aws_s3_bucket:
     - {rule: encryption-turned-off, test: cleared, field: server_side_encryption_configuration}
     - {rule: versioning-off, test: leaves, field: versioning.enabled, values: [true]}
     - {rule: logging-weakened, test: cleared, field: logging}
-    - {rule: retention-shortened, test: lowered, field: lifecycle_rule.expiration.days, values: [0]}
     - {rule: deletion-protection-off, test: becomes, field: force_destroy, values: [true]}
+    - {rule: retention-shortened, test: deletes-more, field: lifecycle_rule}
+    - {rule: irreversible-lock, test: set, field: object_lock_configuration.rule.default_retention.mode, when: {object_lock_configuration.rule.default_retention.mode: [COMPLIANCE]}}
 aws_s3_directory_bucket: {noun: bucket, stateful: true}
 aws_s3_bucket_acl:
   noun: bucket
@@ -70,15 +71,16 @@ aws_s3_bucket_object_lock_configuration:
     - {rule: retention-shortened, test: lowered, field: rule.default_retention.days}
     - {rule: retention-shortened, test: lowered, field: rule.default_retention.years}
     - {rule: deletion-protection-off, test: leaves, field: rule.default_retention.mode, values: [COMPLIANCE]}
+    - {rule: irreversible-lock, test: set, field: rule.default_retention.mode, when: {rule.default_retention.mode: [COMPLIANCE]}}
+    - {rule: irreversible-lock, test: changes, field: rule.default_retention.days, when: {rule.default_retention.mode: [COMPLIANCE]}}
+    - {rule: irreversible-lock, test: changes, field: rule.default_retention.years, when: {rule.default_retention.mode: [COMPLIANCE]}}
 aws_s3_bucket_lifecycle_configuration:
   noun: bucket's lifecycle
   target: [bucket]
   parents: [aws_s3_bucket]
   attaches: true
   checks:
-    - {rule: retention-shortened, test: lowered, field: rule.expiration.days, values: [0]}
-    - {rule: retention-shortened, test: lowered, field: rule.noncurrent_version_expiration.noncurrent_days, values: [0]}
-    - {rule: retention-shortened, test: shrinks, field: rule.filter.prefix}
+    - {rule: retention-shortened, test: deletes-more, field: rule}
 aws_s3_bucket_ownership_controls:
   noun: bucket's ownership setting
   checks:
@@ -94,6 +96,7 @@ aws_s3_object:
   noun: object
   checks:
     - {rule: public-sharing, test: is, field: acl, values: [public-read, public-read-write, authenticated-read], computed: true}
+    - {rule: irreversible-lock, test: set, field: object_lock_retain_until_date, when: {object_lock_mode: [COMPLIANCE]}}
 aws_s3_bucket_object: {like: aws_s3_object}
 aws_s3_bucket_accelerate_configuration: {}
 aws_s3_bucket_intelligent_tiering_configuration: {}
@@ -207,7 +210,12 @@ aws_msk_cluster:
     - {rule: public-endpoint, test: is, field: broker_node_group_info.connectivity_info.public_access.type, values: [SERVICE_PROVIDED_EIPS], computed: true}
     - {rule: encryption-off, test: is, field: encryption_info.encryption_in_transit.client_broker, values: [PLAINTEXT], computed: true}
 aws_redshiftserverless_namespace: {noun: data warehouse, stateful: true, change: database-change}
-aws_timestreamwrite_table: {noun: table, stateful: true, change: database-change}
+aws_timestreamwrite_table:
+  noun: table
+  stateful: true
+  change: database-change
+  checks:
+    - {rule: retention-shortened, test: lowered, field: retention_properties.magnetic_store_retention_period_in_days}
 aws_db_parameter_group: {noun: database setting, change: database-change}
 aws_db_option_group: {like: aws_db_parameter_group}
 aws_rds_cluster_parameter_group: {like: aws_db_parameter_group}
@@ -244,6 +252,8 @@ aws_opensearch_domain:
     - {rule: encryption-off, test: is, field: encrypt_at_rest.enabled, values: [false]}
     - {rule: public-policy, test: public-policy, field: access_policies, computed: true, unless: {vpc_options: ["*"]}}
     - {rule: iam-change, test: changes, field: access_policies}
+    - {rule: tls-weakened, test: tls-lowered, field: domain_endpoint_options.tls_security_policy}
+    - {rule: encryption-turned-off, test: leaves, field: domain_endpoint_options.enforce_https, values: [true]}
 aws_elasticsearch_domain: {like: aws_opensearch_domain}
 
 # DynamoDB. A table is always encrypted: the setting only chooses the key.
@@ -278,6 +288,7 @@ aws_instance:
     - {rule: iam-change, test: changes, field: iam_instance_profile}
     - {rule: iam-change, test: leaves, field: metadata_options.http_tokens, values: [required]}
     - {rule: deletion-protection-off, test: leaves, field: disable_api_termination, values: [true]}
+    - {rule: login-change, test: changes, field: key_name}
 aws_spot_instance_request: {like: aws_instance}
 aws_launch_configuration:
   noun: launch configuration
@@ -287,6 +298,7 @@ aws_launch_configuration:
     - {rule: network-change, test: set, field: associate_public_ip_address, when: {associate_public_ip_address: [true]}}
     - {rule: network-change, test: changes, field: security_groups}
     - {rule: iam-change, test: changes, field: iam_instance_profile}
+    - {rule: login-change, test: changes, field: key_name}
 aws_launch_template:
   noun: launch template
   checks:
@@ -296,6 +308,7 @@ aws_launch_template:
     - {rule: network-change, test: changes, field: network_interfaces.security_groups}
     - {rule: iam-change, test: changes, field: iam_instance_profile}
     - {rule: iam-change, test: leaves, field: metadata_options.http_tokens, values: [required]}
+    - {rule: login-change, test: changes, field: key_name}
 aws_ebs_volume:
   noun: volume
   stateful: true
@@ -358,6 +371,7 @@ aws_backup_plan:
   checks:
     - {rule: backups-weakened, test: shrinks, field: rule.rule_name}
     - {rule: retention-shortened, test: lowered, field: rule.lifecycle.delete_after, values: [0, -1]}
+    - {rule: retention-shortened, test: lowered, field: rule.copy_action.lifecycle.delete_after, values: [0]}
 aws_backup_selection: {noun: backup selection, removal: safeguard-removed}
 aws_key_pair: {noun: SSH key pair, change: secret-change}
 aws_volume_attachment: {noun: volume attachment}
@@ -571,6 +585,8 @@ aws_ssm_parameter:
     - {rule: secret-in-source, test: literal, field: value_wo, when: {type: [SecureString]}}
     - {rule: secret-change, test: set, field: value, when: {type: [SecureString]}}
     - {rule: secret-change, test: set, field: value_wo_version, when: {type: [SecureString]}}
+    - {rule: secret-change, test: set, field: value, when: {name: ["*password", "*Password", "*PASSWORD", "*secret", "*Secret", "*SECRET", "*token", "*Token", "*TOKEN"]}, unless: {type: [SecureString]}}
+    - {rule: secret-change, test: set, field: insecure_value, when: {name: ["*password", "*Password", "*PASSWORD", "*secret", "*Secret", "*SECRET", "*token", "*Token", "*TOKEN"]}, unless: {type: [SecureString]}}
 aws_acm_certificate: {noun: certificate, change: secret-change}
 aws_acm_certificate_validation: {}
 
@@ -634,10 +650,16 @@ aws_cloudwatch_event_permission: {noun: permission, change: iam-change}
 aws_cloudwatch_dashboard: {noun: dashboard}
 aws_cloudwatch_event_bus: {}
 aws_cloudwatch_event_rule: {}
-aws_cloudwatch_event_target: {}
+aws_cloudwatch_event_target:
+  noun: event target
+  checks:
+    - {rule: login-change, test: set, field: ecs_target.enable_execute_command, when: {ecs_target.enable_execute_command: [true]}}
 aws_cloudwatch_log_metric_filter: {}
 aws_cloudwatch_log_stream: {}
-aws_cloudwatch_log_subscription_filter: {}
+aws_cloudwatch_log_subscription_filter:
+  noun: log subscription
+  checks:
+    - {rule: data-forwarded, test: set, field: destination_arn}
 aws_cloudwatch_query_definition: {}
 
 # EKS, ECS and ECR
@@ -674,6 +696,7 @@ aws_ecs_service:
   checks:
     - {rule: network-change, test: set, field: network_configuration.assign_public_ip, when: {network_configuration.assign_public_ip: [true]}}
     - {rule: network-change, test: changes, field: network_configuration}
+    - {rule: login-change, test: set, field: enable_execute_command, when: {enable_execute_command: [true]}}
 aws_ecr_repository: {noun: image repository, stateful: true}
 aws_ecr_repository_policy: {like: aws_s3_bucket_policy, noun: image repository, target: [repository]}
 
@@ -768,7 +791,11 @@ aws_sns_topic:
     - {rule: iam-change, test: set, field: policy}
     - {rule: encryption-turned-off, test: cleared, field: kms_master_key_id}
 aws_sns_topic_policy: {like: aws_s3_bucket_policy, noun: topic, target: [arn]}
-aws_sns_topic_subscription: {noun: subscription}
+aws_sns_topic_subscription:
+  noun: subscription
+  checks:
+    - {rule: data-forwarded, test: set, field: endpoint, when: {protocol: [http, https]}}
+    - {rule: data-forwarded, test: changes, field: endpoint, unless: {protocol: [http, https]}}
 aws_kinesis_stream:
   noun: stream
   stateful: true
@@ -808,7 +835,13 @@ aws_qldb_ledger:
   checks:
     - {rule: deletion-protection-off, test: leaves, field: deletion_protection, values: [true]}
 aws_athena_database: {noun: database, stateful: true, change: database-change}
-aws_cloudsearch_domain: {noun: database, stateful: true, change: database-change}
+aws_cloudsearch_domain:
+  noun: database
+  stateful: true
+  change: database-change
+  checks:
+    - {rule: tls-weakened, test: tls-lowered, field: endpoint_options.tls_security_policy}
+    - {rule: encryption-turned-off, test: leaves, field: endpoint_options.enforce_https, values: [true]}
 aws_docdb_global_cluster: {noun: database, stateful: true, change: database-change}
 aws_docdbelastic_cluster: {noun: database, stateful: true, change: database-change}
 aws_dsql_cluster: {noun: database, stateful: true, change: database-change}
@@ -870,7 +903,13 @@ aws_memorydb_subnet_group: {noun: subnet group, change: network-change}
 aws_neptune_subnet_group: {noun: subnet group, change: network-change}
 aws_redshift_subnet_group: {noun: subnet group, change: network-change}
 aws_redshift_logging: {noun: audit log, removal: audit-removed, target: [cluster_identifier], parents: [aws_redshift_cluster]}
-aws_redshift_snapshot_copy: {noun: backup copy, removal: safeguard-removed, target: [cluster_identifier], parents: [aws_redshift_cluster]}
+aws_redshift_snapshot_copy:
+  noun: backup copy
+  removal: safeguard-removed
+  target: [cluster_identifier]
+  parents: [aws_redshift_cluster]
+  checks:
+    - {rule: retention-shortened, test: lowered, field: retention_period}
 aws_redshift_snapshot_schedule_association: {noun: backup copy, removal: safeguard-removed, target: [cluster_identifier], parents: [aws_redshift_cluster]}
 aws_docdb_event_subscription: {}
 aws_neptune_event_subscription: {}
@@ -882,8 +921,16 @@ aws_dms_event_subscription: {}
 aws_docdb_cluster_snapshot: {noun: snapshot, stateful: true}
 aws_neptune_cluster_snapshot: {noun: snapshot, stateful: true}
 aws_memorydb_snapshot: {noun: snapshot, stateful: true}
-aws_redshift_cluster_snapshot: {noun: snapshot, stateful: true}
-aws_redshiftserverless_snapshot: {noun: snapshot, stateful: true}
+aws_redshift_cluster_snapshot:
+  noun: snapshot
+  stateful: true
+  checks:
+    - {rule: retention-shortened, test: lowered, field: manual_snapshot_retention_period, values: [-1]}
+aws_redshiftserverless_snapshot:
+  noun: snapshot
+  stateful: true
+  checks:
+    - {rule: retention-shortened, test: lowered, field: retention_period, values: [-1]}
 aws_ebs_snapshot_import: {noun: snapshot, stateful: true}
 aws_fsx_backup: {noun: snapshot, stateful: true}
 aws_fsx_openzfs_snapshot: {noun: snapshot, stateful: true}
@@ -891,7 +938,11 @@ aws_ebs_volume_copy: {noun: volume, stateful: true}
 aws_finspace_kx_volume: {noun: volume, stateful: true}
 aws_fsx_ontap_volume: {noun: volume, stateful: true}
 aws_fsx_openzfs_volume: {noun: volume, stateful: true}
-aws_fsx_ontap_storage_virtual_machine: {noun: volume, stateful: true}
+aws_fsx_ontap_storage_virtual_machine:
+  noun: volume
+  stateful: true
+  checks:
+    - {rule: secret-change, test: changes, field: svm_admin_password}
 aws_lightsail_disk: {noun: volume, stateful: true}
 aws_s3files_file_system: {noun: volume, stateful: true}
 aws_storagegateway_cached_iscsi_volume: {noun: volume, stateful: true}
@@ -907,16 +958,33 @@ aws_codecatalyst_source_repository: {noun: repository, stateful: true}
 aws_ecrpublic_repository: {noun: repository, stateful: true}
 aws_backup_logically_air_gapped_vault: {noun: store, stateful: true}
 aws_cloudfront_key_value_store: {noun: store, stateful: true}
-aws_cloudwatch_event_archive: {noun: store, stateful: true}
+aws_cloudwatch_event_archive:
+  noun: store
+  stateful: true
+  checks:
+    - {rule: retention-shortened, test: lowered, field: retention_days, values: [0]}
 aws_customerprofiles_domain: {noun: store, stateful: true}
-aws_kinesis_video_stream: {noun: store, stateful: true}
+aws_kinesis_video_stream:
+  noun: store
+  stateful: true
+  checks:
+    - {rule: retention-shortened, test: lowered, field: data_retention_in_hours}
 aws_prometheus_workspace: {noun: store, stateful: true}
 aws_rekognition_collection: {noun: store, stateful: true}
-aws_backup_vault_lock_configuration: {noun: protection, removal: safeguard-removed, change: guardrail-change}
+aws_backup_vault_lock_configuration:
+  noun: protection
+  removal: safeguard-removed
+  change: guardrail-change
+  checks:
+    - {rule: irreversible-lock, test: set, field: changeable_for_days}
 aws_backup_region_settings: {noun: protection, removal: safeguard-removed, change: guardrail-change}
 aws_backup_global_settings: {noun: protection, removal: safeguard-removed, change: guardrail-change}
 aws_rbin_rule: {noun: protection, removal: safeguard-removed, change: guardrail-change}
-aws_dlm_lifecycle_policy: {noun: protection, removal: safeguard-removed}
+aws_dlm_lifecycle_policy:
+  noun: protection
+  removal: safeguard-removed
+  checks:
+    - {rule: retention-shortened, test: lowered, field: policy_details.schedule.retain_rule.count}
 aws_efs_replication_configuration: {noun: protection, removal: safeguard-removed}
 aws_ecr_replication_configuration: {noun: protection, removal: safeguard-removed}
 aws_ecr_registry_scanning_configuration: {noun: protection, removal: safeguard-removed}
@@ -933,7 +1001,7 @@ aws_ecr_lifecycle_policy:
 aws_s3control_bucket_lifecycle_configuration:
   noun: bucket's lifecycle
   checks:
-    - {rule: retention-shortened, test: lowered, field: rule.expiration.days, values: [0]}
+    - {rule: retention-shortened, test: deletes-more, field: rule}
 aws_glue_data_catalog_encryption_settings:
   noun: catalogue's encryption setting
   removal: encryption-removed
@@ -944,6 +1012,9 @@ aws_kinesis_firehose_delivery_stream:
   checks:
     - {rule: encryption-turned-off, test: leaves, field: server_side_encryption.enabled, values: [true]}
     - {rule: iam-change, test: changes, field: extended_s3_configuration.role_arn}
+    - {rule: data-forwarded, test: changes, field: extended_s3_configuration.bucket_arn}
+    - {rule: data-forwarded, test: set, field: http_endpoint_configuration.url}
+    - {rule: data-forwarded, test: set, field: splunk_configuration.hec_endpoint}
 aws_athena_workgroup:
   noun: workgroup
   checks:
@@ -960,7 +1031,11 @@ aws_acmpca_policy: {like: aws_kinesis_resource_policy}
 aws_backup_vault_policy: {like: aws_kinesis_resource_policy}
 aws_codebuild_resource_policy: {like: aws_kinesis_resource_policy}
 aws_ecr_registry_policy: {like: aws_kinesis_resource_policy}
-aws_glacier_vault_lock: {like: aws_kinesis_resource_policy}
+aws_glacier_vault_lock:
+  like: aws_kinesis_resource_policy
+  checks:
+    - {rule: public-policy, test: public-policy, field: policy}
+    - {rule: irreversible-lock, test: set, field: complete_lock, when: {complete_lock: [true]}}
 aws_glue_resource_policy: {like: aws_kinesis_resource_policy}
 aws_media_store_container_policy: {like: aws_kinesis_resource_policy}
 aws_msk_cluster_policy: {like: aws_kinesis_resource_policy}
@@ -1140,7 +1215,12 @@ aws_securityhub_account: {noun: security monitor, removal: audit-removed}
 aws_securityhub_account_v2: {noun: security monitor, removal: audit-removed}
 aws_securitylake_aws_log_source: {noun: security monitor, removal: audit-removed}
 aws_securitylake_custom_log_source: {noun: security monitor, removal: audit-removed}
-aws_securitylake_data_lake: {noun: audit store, stateful: true, removal: audit-removed}
+aws_securitylake_data_lake:
+  noun: audit store
+  stateful: true
+  removal: audit-removed
+  checks:
+    - {rule: retention-shortened, test: lowered, field: configuration.lifecycle_configuration.expiration.days, values: [0]}
 aws_macie2_account:
   noun: security monitor
   removal: audit-removed
@@ -1317,6 +1397,7 @@ aws_scheduler_schedule:
   noun: schedule
   checks:
     - {rule: iam-change, test: changes, field: target.role_arn}
+    - {rule: login-change, test: set, field: target.ecs_parameters.enable_execute_command, when: {target.ecs_parameters.enable_execute_command: [true]}}
 aws_mwaa_environment:
   noun: Airflow environment
   stateful: true
@@ -1337,7 +1418,11 @@ aws_glue_job: {like: aws_sfn_state_machine}
 aws_pipes_pipe: {like: aws_sfn_state_machine}
 aws_sagemaker_notebook_instance: {like: aws_sfn_state_machine}
 aws_sagemaker_pipeline: {like: aws_sfn_state_machine}
-aws_cloudwatch_metric_stream: {like: aws_sfn_state_machine}
+aws_cloudwatch_metric_stream:
+  like: aws_sfn_state_machine
+  checks:
+    - {rule: iam-change, test: changes, field: role_arn}
+    - {rule: data-forwarded, test: changes, field: firehose_arn}
 aws_synthetics_canary:
   noun: workload
   checks:
@@ -1396,7 +1481,10 @@ aws_cloudfrontkeyvaluestore_keys_exclusive: {}
 aws_cloudwatch_contributor_insight_rule: {}
 aws_cloudwatch_contributor_managed_insight_rule: {}
 aws_cloudwatch_log_anomaly_detector: {}
-aws_cloudwatch_log_delivery_destination: {}
+aws_cloudwatch_log_delivery_destination:
+  noun: log destination
+  checks:
+    - {rule: data-forwarded, test: changes, field: delivery_destination_configuration.destination_resource_arn}
 aws_cloudwatch_log_delivery_source: {}
 aws_cloudwatch_log_index_policy: {}
 aws_cloudwatch_log_transformer: {}

@@ -79,6 +79,10 @@ azurerm_storage_account:
     - {rule: backups-weakened, test: lowered, field: blob_properties.container_delete_retention_policy.days}
     - {rule: backups-weakened, test: leaves, field: account_replication_type, values: ["*G*"]}
     - {rule: key-protection-weakened, test: cleared, field: customer_managed_key}
+    - {rule: tls-weakened, test: tls-lowered, field: min_tls_version}
+    - {rule: irreversible-lock, test: set, field: immutability_policy.state, when: {immutability_policy.state: [Locked]}}
+    - {rule: retention-shortened, test: lowered, field: share_properties.retention_policy.days}
+    - {rule: retention-shortened, test: lowered, field: blob_properties.change_feed_retention_in_days, values: [0]}
 azurerm_storage_container:
   noun: container
   stateful: true
@@ -90,8 +94,7 @@ azurerm_storage_management_policy:
   parents: [azurerm_storage_account]
   attaches: true
   checks:
-    - {rule: retention-shortened, test: lowered, field: rule.actions.base_blob.delete_after_days_since_modification_greater_than, values: [-1]}
-    - {rule: retention-shortened, test: lowered, field: rule.actions.base_blob.delete_after_days_since_creation_greater_than, values: [-1]}
+    - {rule: retention-shortened, test: deletes-more, field: rule}
 azurerm_container_registry:
   noun: image registry
   stateful: true
@@ -99,12 +102,14 @@ azurerm_container_registry:
     - {rule: public-sharing, test: is, field: anonymous_pull_enabled, values: [true]}
     - {rule: iam-change, test: becomes, field: admin_enabled, values: [true]}
     - {rule: network-change, test: changes, field: public_network_access_enabled}
+    - {rule: retention-shortened, test: lowered, field: retention_policy_in_days, values: [0]}
 azurerm_recovery_services_vault:
   noun: backup vault
   stateful: true
   checks:
     - {rule: deletion-protection-off, test: leaves, field: soft_delete_enabled, values: [true]}
     - {rule: deletion-protection-off, test: leaves, field: immutability, values: [Locked, Unlocked]}
+    - {rule: irreversible-lock, test: set, field: immutability, when: {immutability: [Locked]}}
 azurerm_managed_disk:
   noun: volume
   stateful: true
@@ -120,16 +125,36 @@ azurerm_netapp_snapshot: {noun: volume, stateful: true}
 azurerm_netapp_volume: {noun: volume, stateful: true}
 azurerm_storage_data_lake_gen2_filesystem: {noun: volume, stateful: true}
 azurerm_storage_share: {noun: volume, stateful: true}
-azurerm_app_configuration: {noun: store, stateful: true}
-azurerm_data_protection_backup_vault: {noun: store, stateful: true}
+azurerm_app_configuration:
+  noun: store
+  stateful: true
+  checks:
+    - {rule: retention-shortened, test: lowered, field: soft_delete_retention_days}
+azurerm_data_protection_backup_vault:
+  noun: store
+  stateful: true
+  checks:
+    - {rule: irreversible-lock, test: set, field: immutability, when: {immutability: [Locked]}}
+    - {rule: retention-shortened, test: lowered, field: retention_duration_in_days}
 azurerm_netapp_backup_vault: {noun: store, stateful: true}
 azurerm_storage_table: {noun: store, stateful: true}
-azurerm_eventhub: {noun: store, stateful: true}
+azurerm_eventhub:
+  noun: store
+  stateful: true
+  checks:
+    - {rule: retention-shortened, test: lowered, field: message_retention}
+    - {rule: retention-shortened, test: lowered, field: retention_description.retention_time_in_hours}
+    - {rule: data-forwarded, test: changes, field: capture_description.destination.storage_account_id}
 azurerm_backup_container_storage_account: {noun: backup, removal: safeguard-removed}
 azurerm_backup_protected_*: {noun: backup, removal: safeguard-removed}
 azurerm_data_protection_backup_instance_*: {noun: backup, removal: safeguard-removed}
 azurerm_site_recovery_replicated_vm: {noun: backup, removal: safeguard-removed}
-azurerm_storage_container_immutability_policy: {noun: backup, removal: safeguard-removed}
+azurerm_storage_container_immutability_policy:
+  noun: backup
+  removal: safeguard-removed
+  checks:
+    - {rule: irreversible-lock, test: set, field: locked, when: {locked: [true]}}
+    - {rule: retention-shortened, test: lowered, field: immutability_period_in_days}
 azurerm_storage_object_replication: {noun: backup, removal: safeguard-removed}
 azurerm_backup_policy_*: {noun: backup policy, change: guardrail-change}
 azurerm_data_protection_*: {noun: backup policy, change: guardrail-change}
@@ -146,10 +171,15 @@ azurerm_mssql_server:
   checks:
     # A public endpoint lets nobody in until a firewall rule does.
     - {rule: network-change, test: changes, field: public_network_access_enabled}
-azurerm_kusto_cluster: {like: azurerm_mssql_server}
-azurerm_postgresql_server: {like: azurerm_mssql_server}
-azurerm_search_service: {like: azurerm_mssql_server}
-azurerm_synapse_workspace: {like: azurerm_mssql_server}
+    - {rule: tls-weakened, test: tls-lowered, field: minimum_tls_version}
+azurerm_kusto_cluster:
+  like: azurerm_mssql_server
+  checks:
+    # A public endpoint lets nobody in until a firewall rule does.
+    - {rule: network-change, test: changes, field: public_network_access_enabled}
+azurerm_postgresql_server: {like: azurerm_kusto_cluster}
+azurerm_search_service: {like: azurerm_kusto_cluster}
+azurerm_synapse_workspace: {like: azurerm_kusto_cluster}
 azurerm_mssql_database:
   noun: database
   stateful: true
@@ -183,6 +213,7 @@ azurerm_cosmosdb_account:
     - {rule: network-change, test: changes, field: ip_range_filter}
     - {rule: network-change, test: changes, field: public_network_access_enabled}
     - {rule: backups-weakened, test: lowered, field: backup.retention_in_hours}
+    - {rule: tls-weakened, test: tls-lowered, field: minimal_tls_version}
 azurerm_redis_cache:
   noun: cache
   stateful: true
@@ -191,6 +222,7 @@ azurerm_redis_cache:
     - {rule: encryption-off, test: is, field: non_ssl_port_enabled, values: [true]}
     - {rule: network-change, test: changes, field: public_network_access_enabled}
     - {rule: backups-weakened, test: leaves, field: redis_configuration.rdb_backup_enabled, values: [true]}
+    - {rule: tls-weakened, test: tls-lowered, field: minimum_tls_version}
 azurerm_mssql_firewall_rule:
   noun: database
   change: network-change
@@ -226,7 +258,12 @@ azurerm_kusto_database: {noun: database, stateful: true, change: database-change
 azurerm_managed_redis: {noun: database, stateful: true, change: database-change}
 azurerm_mongo_cluster: {noun: database, stateful: true, change: database-change}
 azurerm_mssql_managed_database: {noun: database, stateful: true, change: database-change}
-azurerm_mssql_managed_instance: {noun: database, stateful: true, change: database-change}
+azurerm_mssql_managed_instance:
+  noun: database
+  stateful: true
+  change: database-change
+  checks:
+    - {rule: tls-weakened, test: tls-lowered, field: minimum_tls_version}
 azurerm_mysql_flexible_database: {noun: database, stateful: true, change: database-change}
 azurerm_oracle_autonomous_database: {noun: database, stateful: true, change: database-change}
 azurerm_oracle_cloud_vm_cluster: {noun: database, stateful: true, change: database-change}
@@ -290,6 +327,9 @@ azurerm_monitor_diagnostic_setting:
     - {rule: audit-off, test: leaves, field: enabled_log.category_group, values: [audit, allLogs]}
     - {rule: logging-weakened, test: shrinks, field: enabled_log.category}
     - {rule: logging-weakened, test: changes, field: log_analytics_workspace_id}
+    - {rule: data-forwarded, test: changes, field: storage_account_id}
+    - {rule: data-forwarded, test: changes, field: eventhub_authorization_rule_id}
+    - {rule: data-forwarded, test: set, field: partner_solution_id}
 azurerm_monitor_aad_diagnostic_setting:
   noun: diagnostic setting
   removal: audit-removed
@@ -403,6 +443,8 @@ azurerm_kubernetes_cluster:
     - {rule: iam-change, test: leaves, field: local_account_disabled, values: [true]}
     - {rule: logging-weakened, test: cleared, field: oms_agent}
     - {rule: key-protection-weakened, test: cleared, field: key_management_service}
+    - {rule: login-change, test: changes, field: linux_profile.ssh_key}
+    - {rule: secret-change, test: changes, field: windows_profile.admin_password}
 azurerm_kubernetes_cluster_node_pool:
   noun: node pool
   checks:
@@ -412,10 +454,25 @@ azurerm_linux_virtual_machine:
   checks:
     - {rule: iam-change, test: changes, field: identity}
     - {rule: encryption-turned-off, test: leaves, field: encryption_at_host_enabled, values: [true]}
+    - {rule: secret-change, test: changes, field: admin_password}
+    - {rule: login-change, test: changes, field: admin_ssh_key}
+    - {rule: login-change, test: set, field: disable_password_authentication, when: {disable_password_authentication: [false]}}
 azurerm_linux_virtual_machine_scale_set: {like: azurerm_linux_virtual_machine}
-azurerm_windows_virtual_machine: {like: azurerm_linux_virtual_machine}
-azurerm_windows_virtual_machine_scale_set: {like: azurerm_linux_virtual_machine}
-azurerm_orchestrated_virtual_machine_scale_set: {like: azurerm_linux_virtual_machine}
+azurerm_windows_virtual_machine:
+  like: azurerm_linux_virtual_machine
+  checks:
+    - {rule: iam-change, test: changes, field: identity}
+    - {rule: encryption-turned-off, test: leaves, field: encryption_at_host_enabled, values: [true]}
+    - {rule: secret-change, test: changes, field: admin_password}
+azurerm_windows_virtual_machine_scale_set: {like: azurerm_windows_virtual_machine}
+azurerm_orchestrated_virtual_machine_scale_set:
+  like: azurerm_linux_virtual_machine
+  checks:
+    - {rule: iam-change, test: changes, field: identity}
+    - {rule: encryption-turned-off, test: leaves, field: encryption_at_host_enabled, values: [true]}
+    - {rule: secret-change, test: changes, field: os_profile.linux_configuration.admin_password}
+    - {rule: secret-change, test: changes, field: os_profile.windows_configuration.admin_password}
+    - {rule: login-change, test: changes, field: os_profile.linux_configuration.admin_ssh_key}
 azurerm_linux_web_app:
   noun: app
   checks:
@@ -425,6 +482,8 @@ azurerm_linux_web_app:
     - {rule: network-change, test: changes, field: site_config.ip_restriction_default_action}
     - {rule: iam-change, test: changes, field: identity}
     - {rule: iam-change, test: changes, field: auth_settings_v2}
+    - {rule: tls-weakened, test: tls-lowered, field: site_config.minimum_tls_version}
+    - {rule: tls-weakened, test: tls-lowered, field: site_config.scm_minimum_tls_version}
 azurerm_linux_function_app: {like: azurerm_linux_web_app}
 azurerm_linux_function_app_slot: {like: azurerm_linux_web_app}
 azurerm_linux_web_app_slot: {like: azurerm_linux_web_app}
@@ -446,6 +505,7 @@ azurerm_servicebus_namespace:
   stateful: true
   checks:
     - {rule: network-change, test: changes, field: public_network_access_enabled}
+    - {rule: tls-weakened, test: tls-lowered, field: minimum_tls_version}
 azurerm_eventhub_namespace: {like: azurerm_servicebus_namespace}
 azurerm_monitor_metric_alert:
   noun: alert
@@ -468,7 +528,10 @@ azurerm_*_template_deployment: {noun: deployment, change: runs-template}
 
 azurerm_app_configuration_feature: {}
 azurerm_app_configuration_key: {}
-azurerm_application_insights: {}
+azurerm_application_insights:
+  noun: telemetry store
+  checks:
+    - {rule: retention-shortened, test: lowered, field: retention_in_days}
 azurerm_application_insights_analytics_item: {}
 azurerm_application_insights_smart_detection_rule: {}
 azurerm_application_insights_standard_web_test: {}
@@ -487,9 +550,17 @@ azurerm_cost_management_scheduled_action: {}
 azurerm_dashboard_grafana: {}
 azurerm_eventgrid_domain: {}
 azurerm_eventgrid_domain_topic: {}
-azurerm_eventgrid_event_subscription: {}
+azurerm_eventgrid_event_subscription:
+  noun: subscription
+  checks:
+    - {rule: data-forwarded, test: set, field: webhook_endpoint.url}
+    - {rule: retention-shortened, test: lowered, field: retry_policy.event_time_to_live}
 azurerm_eventgrid_system_topic: {}
-azurerm_eventgrid_system_topic_event_subscription: {}
+azurerm_eventgrid_system_topic_event_subscription:
+  noun: subscription
+  checks:
+    - {rule: data-forwarded, test: set, field: webhook_endpoint.url}
+    - {rule: retention-shortened, test: lowered, field: retry_policy.event_time_to_live}
 azurerm_eventgrid_topic: {}
 azurerm_eventhub_consumer_group: {}
 azurerm_image: {}
@@ -514,10 +585,26 @@ azurerm_portal_dashboard: {}
 azurerm_proximity_placement_group: {}
 azurerm_resource_provider_registration: {}
 azurerm_service_plan: {}
-azurerm_servicebus_queue: {}
-azurerm_servicebus_subscription: {}
+azurerm_servicebus_queue:
+  noun: queue
+  checks:
+    - {rule: retention-shortened, test: shortened, field: auto_delete_on_idle}
+    - {rule: retention-shortened, test: shortened, field: default_message_ttl}
+    - {rule: data-forwarded, test: changes, field: forward_to}
+    - {rule: data-forwarded, test: changes, field: forward_dead_lettered_messages_to}
+azurerm_servicebus_subscription:
+  noun: subscription
+  checks:
+    - {rule: retention-shortened, test: shortened, field: auto_delete_on_idle}
+    - {rule: retention-shortened, test: shortened, field: default_message_ttl}
+    - {rule: data-forwarded, test: changes, field: forward_to}
+    - {rule: data-forwarded, test: changes, field: forward_dead_lettered_messages_to}
 azurerm_servicebus_subscription_rule: {}
-azurerm_servicebus_topic: {}
+azurerm_servicebus_topic:
+  noun: topic
+  checks:
+    - {rule: retention-shortened, test: shortened, field: auto_delete_on_idle}
+    - {rule: retention-shortened, test: shortened, field: default_message_ttl}
 azurerm_shared_image: {}
 azurerm_shared_image_version: {}
 azurerm_storage_blob: {}

@@ -119,9 +119,11 @@ google_storage_bucket:
     - {rule: key-protection-weakened, test: cleared, field: encryption.default_kms_key_name}
     - {rule: logging-weakened, test: cleared, field: logging}
     - {rule: retention-shortened, test: lowered, field: retention_policy.retention_period}
-    - {rule: retention-shortened, test: lowered, field: lifecycle_rule.condition.age, values: [0], when: {lifecycle_rule.action.type: [Delete]}}
     - {rule: backups-weakened, test: lowered, field: soft_delete_policy.retention_duration_seconds}
     - {rule: deletion-protection-off, test: becomes, field: force_destroy, values: [true]}
+    - {rule: retention-shortened, test: deletes-more, field: lifecycle_rule}
+    - {rule: irreversible-lock, test: set, field: retention_policy.is_locked, when: {retention_policy.is_locked: [true]}}
+    - {rule: irreversible-lock, test: changes, field: retention_policy.retention_period, when: {retention_policy.is_locked: [true]}}
 google_storage_bucket_access_control:
   noun: bucket
   change: iam-change
@@ -156,21 +158,48 @@ google_filestore_backup: {noun: snapshot, stateful: true}
 google_filestore_snapshot: {noun: snapshot, stateful: true}
 google_netapp_backup: {noun: snapshot, stateful: true}
 google_netapp_volume_snapshot: {noun: snapshot, stateful: true}
-google_backup_dr_backup_vault: {noun: backup vault, stateful: true}
+google_backup_dr_backup_vault:
+  noun: backup vault
+  stateful: true
+  checks:
+    - {rule: retention-shortened, test: shortened, field: backup_minimum_enforced_retention_duration}
+    - {rule: irreversible-lock, test: set, field: effective_time}
 google_netapp_backup_vault: {noun: backup vault, stateful: true}
-google_artifact_registry_repository: {noun: repository, stateful: true}
+google_artifact_registry_repository:
+  noun: repository
+  stateful: true
+  checks:
+    - {rule: retention-shortened, test: deletes-more, field: cleanup_policies, unless: {cleanup_policy_dry_run: [true]}}
+    - {rule: retention-shortened, test: leaves, field: cleanup_policy_dry_run, values: [true], when: {cleanup_policies.action: [DELETE]}}
 google_sourcerepo_repository: {noun: repository, stateful: true}
 google_secure_source_manager_repository: {noun: repository, stateful: true}
-google_backup_dr_backup_plan: {noun: backup schedule, removal: safeguard-removed}
+google_backup_dr_backup_plan:
+  noun: backup schedule
+  removal: safeguard-removed
+  checks:
+    - {rule: retention-shortened, test: lowered, field: backup_rules.backup_retention_days}
 google_backup_dr_backup_plan_association: {noun: backup schedule, removal: safeguard-removed}
 google_compute_disk_async_replication: {noun: backup schedule, removal: safeguard-removed}
 google_compute_disk_resource_policy_attachment: {noun: backup schedule, removal: safeguard-removed}
 google_compute_region_disk_resource_policy_attachment: {noun: backup schedule, removal: safeguard-removed}
-google_firestore_backup_schedule: {noun: backup schedule, removal: safeguard-removed}
-google_gke_backup_backup_plan: {noun: backup schedule, removal: safeguard-removed}
+google_firestore_backup_schedule:
+  noun: backup schedule
+  removal: safeguard-removed
+  checks:
+    - {rule: retention-shortened, test: shortened, field: retention}
+google_gke_backup_backup_plan:
+  noun: backup schedule
+  removal: safeguard-removed
+  checks:
+    - {rule: retention-shortened, test: lowered, field: retention_policy.backup_retain_days, values: [0]}
+    - {rule: irreversible-lock, test: set, field: retention_policy.locked, when: {retention_policy.locked: [true]}}
 google_netapp_backup_policy: {noun: backup schedule, removal: safeguard-removed}
 google_netapp_volume_replication: {noun: backup schedule, removal: safeguard-removed}
-google_spanner_backup_schedule: {noun: backup schedule, removal: safeguard-removed}
+google_spanner_backup_schedule:
+  noun: backup schedule
+  removal: safeguard-removed
+  checks:
+    - {rule: retention-shortened, test: shortened, field: retention_duration}
 
 # Databases
 
@@ -214,6 +243,7 @@ google_bigquery_dataset:
     - {rule: iam-change, test: changes, field: access}
     - {rule: retention-shortened, test: lowered, field: default_table_expiration_ms, values: [0]}
     - {rule: deletion-protection-off, test: becomes, field: delete_contents_on_destroy, values: [true]}
+    - {rule: retention-shortened, test: lowered, field: default_partition_expiration_ms, values: [0]}
 google_bigquery_dataset_access:
   noun: dataset
   change: iam-change
@@ -227,7 +257,13 @@ google_spanner_database:
   change: database-change
   checks:
     - {rule: deletion-protection-off, test: leaves, field: deletion_protection, values: [true, PROTECTED]}
-google_bigquery_table: {like: google_spanner_database, noun: table}
+google_bigquery_table:
+  like: google_spanner_database
+  noun: table
+  checks:
+    - {rule: deletion-protection-off, test: leaves, field: deletion_protection, values: [true, PROTECTED]}
+    - {rule: retention-shortened, test: lowered, field: expiration_time, values: [0]}
+    - {rule: retention-shortened, test: lowered, field: time_partitioning.expiration_ms, values: [0]}
 google_bigtable_table: {like: google_spanner_database, noun: table}
 google_bigtable_instance: {like: google_spanner_database}
 google_redis_instance: {like: google_spanner_database}
@@ -280,7 +316,12 @@ google_kms_crypto_key:
     - {rule: key-protection-weakened, test: cleared, field: rotation_period}
 google_kms_crypto_key_version: {noun: key, stateful: true, change: secret-change}
 google_privateca_certificate_authority: {noun: key, stateful: true, change: secret-change}
-google_secret_manager_secret: {noun: secret, stateful: true, change: secret-change}
+google_secret_manager_secret:
+  noun: secret
+  stateful: true
+  change: secret-change
+  checks:
+    - {rule: retention-shortened, test: shortened, field: ttl}
 google_secret_manager_regional_secret: {noun: secret, stateful: true, change: secret-change}
 google_secret_manager_secret_version:
   noun: secret version
@@ -323,6 +364,7 @@ google_logging_project_sink:
     - {rule: logging-weakened, test: changes, field: filter}
     - {rule: logging-weakened, test: changes, field: destination}
     - {rule: logging-weakened, test: grows, field: exclusions.filter}
+    - {rule: data-forwarded, test: set, field: destination}
 google_logging_billing_account_sink: {like: google_logging_project_sink}
 google_logging_folder_sink: {like: google_logging_project_sink}
 google_logging_organization_sink: {like: google_logging_project_sink}
@@ -339,9 +381,13 @@ google_logging_project_bucket_config:
   stateful: true
   checks:
     - {rule: retention-shortened, test: lowered, field: retention_days}
-google_logging_billing_account_bucket_config: {like: google_logging_project_bucket_config}
-google_logging_folder_bucket_config: {like: google_logging_project_bucket_config}
-google_logging_organization_bucket_config: {like: google_logging_project_bucket_config}
+    - {rule: irreversible-lock, test: set, field: locked, when: {locked: [true]}}
+google_logging_billing_account_bucket_config:
+  like: google_logging_project_bucket_config
+  checks:
+    - {rule: retention-shortened, test: lowered, field: retention_days}
+google_logging_folder_bucket_config: {like: google_logging_billing_account_bucket_config}
+google_logging_organization_bucket_config: {like: google_logging_billing_account_bucket_config}
 google_logging_folder_settings: {noun: logging setting, change: guardrail-change}
 google_logging_organization_settings: {noun: logging setting, change: guardrail-change}
 
@@ -443,6 +489,10 @@ google_container_node_pool:
   checks:
     - {rule: iam-change, test: changes, field: node_config.service_account}
     - {rule: iam-change, test: leaves, field: node_config.workload_metadata_config.mode, values: [GKE_METADATA]}
+    - {rule: login-change, test: changes, field: node_config.metadata.ssh-keys}
+    - {rule: login-change, test: changes, field: node_config.metadata.enable-oslogin}
+    - {rule: login-change, test: changes, field: node_config.metadata.block-project-ssh-keys}
+    - {rule: login-change, test: changes, field: node_config.metadata.serial-port-enable}
 google_compute_instance_template:
   noun: instance
   checks:
@@ -451,6 +501,13 @@ google_compute_instance_template:
     - {rule: network-change, test: changes, field: tags}
     - {rule: network-change, test: becomes, field: can_ip_forward, values: [true]}
     - {rule: iam-change, test: changes, field: service_account}
+    - {rule: login-change, test: changes, field: metadata.ssh-keys}
+    - {rule: login-change, test: changes, field: metadata.sshKeys}
+    - {rule: login-change, test: changes, field: metadata.windows-keys}
+    - {rule: login-change, test: changes, field: metadata.enable-oslogin}
+    - {rule: login-change, test: changes, field: metadata.enable-oslogin-2fa}
+    - {rule: login-change, test: changes, field: metadata.block-project-ssh-keys}
+    - {rule: login-change, test: set, field: metadata.serial-port-enable, when: {metadata.serial-port-enable: [true, "TRUE", "True", 1, "yes", "Yes", "YES", "y", "Y"]}}
 google_compute_instance: {like: google_compute_instance_template}
 google_compute_instance_from_template: {like: google_compute_instance_template}
 google_compute_region_instance_template: {like: google_compute_instance_template}
@@ -491,12 +548,17 @@ google_pubsub_topic:
   noun: topic
   checks:
     - {rule: key-protection-weakened, test: cleared, field: kms_key_name}
-    - {rule: retention-shortened, test: cleared, field: message_retention_duration}
+    - {rule: retention-shortened, test: shortened, field: message_retention_duration, default: 0s}
 google_pubsub_subscription:
   noun: subscription
   checks:
     - {rule: backups-weakened, test: cleared, field: dead_letter_policy}
-    - {rule: network-change, test: changes, field: push_config.push_endpoint}
+    - {rule: retention-shortened, test: shortened, field: message_retention_duration}
+    - {rule: retention-shortened, test: shortened, field: expiration_policy.ttl}
+    - {rule: retention-shortened, test: leaves, field: retain_acked_messages, values: [true]}
+    - {rule: data-forwarded, test: changes, field: bigquery_config.table}
+    - {rule: data-forwarded, test: changes, field: cloud_storage_config.bucket}
+    - {rule: network-change, test: set, field: push_config.push_endpoint}
 google_monitoring_alert_policy:
   noun: alert
   checks:
@@ -530,7 +592,10 @@ google_compute_region_autoscaler: {}
 google_compute_region_health_check: {}
 google_compute_region_instance_group_manager: {}
 google_compute_reservation: {}
-google_compute_resource_policy: {}
+google_compute_resource_policy:
+  noun: schedule
+  checks:
+    - {rule: retention-shortened, test: lowered, field: snapshot_schedule_policy.retention_policy.max_retention_days, values: [0]}
 google_essential_contacts_contact: {}
 google_logging_log_scope: {}
 google_logging_log_view: {}
@@ -548,7 +613,10 @@ google_monitoring_uptime_check_config: {}
 google_project_service: {}
 google_project_usage_export_bucket: {}
 google_pubsub_schema: {}
-google_storage_bucket_object: {}
+google_storage_bucket_object:
+  noun: object
+  checks:
+    - {rule: irreversible-lock, test: set, field: retention.mode, when: {retention.mode: [Locked]}}
 google_storage_folder: {}
 google_storage_managed_folder: {}
 google_storage_notification: {}

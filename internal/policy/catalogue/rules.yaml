@@ -145,6 +145,12 @@ retention-shortened:
   why: What is older than the new limit is deleted for good.
   fix: Check that nobody needs the older data, or export it first.
 
+irreversible-lock:
+  class: safeguard
+  what: This {noun} gets a lock that cannot be undone
+  why: Nobody can shorten it, or delete what it covers, until it runs out.
+  fix: Check the period, and try it unlocked first.
+
 logging-weakened:
   class: safeguard
   what: Logging is weakened for this {noun}
@@ -174,6 +180,24 @@ iam-change:
   what: This {noun} changes who can do what
   why: A grant that is too wide goes unnoticed until it is abused; one too narrow breaks its users.
   fix: Check that each principal gets only what it needs.
+
+login-change:
+  class: iam
+  what: The ways to log in to this {noun} change
+  why: Whoever gets a shell there has its data and its identity.
+  fix: Check whose keys these are, and who may open a session.
+
+data-forwarded:
+  class: iam
+  what: This {noun} sends data to a new destination
+  why: Whoever controls the destination can read all that is sent.
+  fix: Check who owns the destination, and that they may have this data.
+
+tls-weakened:
+  class: network
+  what: This {noun} accepts an older version of TLS
+  why: Connections that use it are easier to read or alter.
+  fix: Keep the minimum version, and upgrade the clients that need an older one.
 
 deny-weakened:
   class: iam
