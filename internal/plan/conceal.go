@@ -19,20 +19,23 @@ func (r *Redactor) Learn(name string, v Value) {
 			r.Add(v.text)
 		}
 	case KindList, KindObject:
-		for _, member := range v.members() {
-			r.Learn(v.nameOf(member, name), v.child(member.Value))
+		for i, member := range v.members() {
+			r.Learn(v.nameOf(i, member, name), v.child(member.Value))
 		}
 	default:
 	}
 }
 
 // nameOf returns what a member is called: its key, but in a list the list's
-// name, and in {name: DB_PASSWORD, value: …} the name beside it.
-func (v Value) nameOf(member Member, own string) string {
+// name or the flag before it, and in {name: DB_PASSWORD, value: …} the name beside it.
+func (v Value) nameOf(i int, member Member, own string) string {
 	switch {
 	case v.kind == KindList:
+		if i > 0 && isSecretFlag(v.Index(i-1).text) && !strings.HasPrefix(member.Value.text, "-") {
+			return v.Index(i - 1).text
+		}
 		return own
-	case member.Key == "value":
+	case member.Key == "value", member.Key == "insecure_value":
 		return v.Get("name").Text()
 	}
 	return member.Key
@@ -135,7 +138,7 @@ func (r *Redactor) conceal(name string, v Value, top bool) Value {
 			v.marks, v.node = markHoldsSecret, &node{masked: &masked{text: shown}}
 		}
 	case KindList, KindObject:
-		concealed := v.mapMembers(func(_ int, member Member) Value { return r.conceal(v.nameOf(member, name), member.Value, false) })
+		concealed := v.mapMembers(func(i int, member Member) Value { return r.conceal(v.nameOf(i, member, name), member.Value, false) })
 		// A resource's own attributes are named by its provider, not by a secret.
 		if v.kind == KindObject && (!top || name != "") {
 			return r.concealKeys(concealed)

@@ -69,3 +69,21 @@ func TestOnlySomeOfWhatIsMaskedIsCertainlyACredential(t *testing.T) {
 		}
 	}
 }
+
+func TestANeighbourNamesASecret(t *testing.T) {
+	for text, masked := range map[string]bool{
+		`{"args": ["--db-password", "CANARY"]}`:                true,
+		`{"args": ["--db-name", "CANARY"]}`:                    false,
+		`{"name": "/db/password", "insecure_value": "CANARY"}`: true,
+		`{"name": "/db/host", "insecure_value": "CANARY"}`:     false,
+	} {
+		after, err := ParseJSON([]byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		p := &Plan{Changes: []Change{{Address: "a.b", Action: Create, After: after}}}
+		if p.Conceal(nil); p.Changes[0].After.HoldsSecret() != masked {
+			t.Errorf("%s: want masked to be %t", text, masked)
+		}
+	}
+}

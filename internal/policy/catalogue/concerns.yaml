@@ -19,6 +19,12 @@ action:
   why: It has the apply's credentials, and no plan can show what it does.
   fix: Check the action and its arguments before you approve.
 
+terragrunt-hook:
+  class: exec
+  what: A Terragrunt hook runs a program during the apply
+  why: It has the apply's credentials, and no plan can show what it does.
+  fix: Read what it runs before you approve.
+
 program-not-allowed:
   class: exec
   floor: refused
