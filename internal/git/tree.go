@@ -70,6 +70,12 @@ func (t *Tree) resolve(name string) (found *node, via []*node, err error) {
 	if n := t.nodes[name]; n != nil && n.Mode != modeSymlink {
 		return n, nil, nil
 	}
+	// Most other names are of files that a plain directory lacks.
+	if dir, base := path.Split(name); t.nodes[name] == nil && base != "" && base != "." && base != ".." {
+		if parent := t.nodes[strings.TrimSuffix(dir, "/")]; parent != nil && parent.Mode != modeSymlink && parent.Mode != modeSubmodule {
+			return nil, nil, nil
+		}
+	}
 	at, rest := ".", name
 	for rest != "" {
 		if path.IsAbs(rest) {
