@@ -143,7 +143,7 @@ func sameAsOutput(t *testing.T, output []byte, namespace string, got []Object) {
 	if len(want) == 0 {
 		t.Fatal("the program rendered nothing")
 	}
-	placeInNamespace(want, namespace)
+	PlaceInNamespace(want, namespace)
 	same(t, contents(want), contents(got))
 }
 
