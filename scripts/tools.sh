@@ -24,6 +24,7 @@ kube-controller-manager   | test bench      | kubernetes-server=1.34.3        | 
 kubectl                   | test bench      | kubernetes-client=1.34.3        | https://kubernetes.io/docs/tasks/tools/
 helm                      | test            | kubernetes-helm=4.2.0           | https://helm.sh/docs/intro/install/
 kustomize                 | test            | kustomize=5.8.1                 | https://kubectl.docs.kubernetes.io/installation/kustomize/
+cosign                    | test            | cosign=3.0.4                    | https://docs.sigstore.dev/cosign/system_config/installation/
 conftest                  | test bench      | conftest=0.68.0                 | https://www.conftest.dev/install/
 terragrunt                | test            | terragrunt=1.0.6                | https://terragrunt.gruntwork.io/docs/getting-started/install/
 golangci-lint             | lint            | golangci-lint=2.12.2            | https://golangci-lint.run/docs/welcome/install/

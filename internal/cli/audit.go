@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -18,7 +17,7 @@ func newAuditCmd(a *app) *cobra.Command {
 		Example: "  pandu audit log\n  pandu audit verify",
 		RunE:    helpOrUnknown,
 	}
-	cmd.AddCommand(newAuditLogCmd(a), newAuditShowCmd(a), newAuditVerifyCmd(a))
+	cmd.AddCommand(newAuditLogCmd(a), newAuditShowCmd(a), newAuditVerifyCmd(a), newAuditExportCmd(a), newAuditKeyCmd(a), newAuditCheckpointCmd(a), newAuditRetentionCmd(a))
 	return cmd
 }
 
@@ -34,15 +33,14 @@ func (a *app) withAuditor(body func(cmd *cobra.Command, auditor *pipeline.Audito
 }
 
 func newAuditLogCmd(a *app) *cobra.Command {
-	var unit, runID string
-	var last uint32
+	var search pipeline.Search
 	cmd := &cobra.Command{
 		Use:     "log",
 		Short:   "List the entries of the evidence log, oldest first",
 		Example: "  pandu audit log --last 20\n  pandu audit log --unit infra/db/prod --format json",
 		Args:    argCount(0, 0),
 		RunE: a.withAuditor(func(cmd *cobra.Command, auditor *pipeline.Auditor, _ []string) error {
-			entries, err := auditor.Log(cmd.Context(), unit, runID, int64(last))
+			entries, err := auditor.Log(cmd.Context(), search)
 			if err != nil {
 				return err
 			}
@@ -50,10 +48,11 @@ func newAuditLogCmd(a *app) *cobra.Command {
 				func(w io.Writer, s report.Style) error { return report.WriteLog(w, s, entries) })
 		}),
 	}
-	cmd.Flags().StringVar(&unit, "unit", "", "keep the entries of this `UNIT`")
-	cmd.Flags().StringVar(&runID, "run", "", "keep the entries of this `RUN`")
-	cmd.Flags().Uint32Var(&last, "last", 0, "keep the newest `N`")
-	_ = cmd.RegisterFlagCompletionFunc("unit", a.completeUnits) // The flag exists.
+	a.addSelectionFlags(cmd, &search.Selection)
+	cmd.Flags().StringVar(&search.Run, "run", "", "keep the entries of this `RUN`")
+	cmd.Flags().StringVar(&search.Person, "person", "", "keep what this `NAME` or address did, wrote or approved")
+	cmd.Flags().StringVar((*string)(&search.Kind), "kind", "", "keep the entries of this `KIND`, such as approval or apply-end")
+	cmd.Flags().Uint32Var(&search.Last, "last", 0, "keep the newest `N`")
 	return cmd
 }
 
@@ -70,23 +69,6 @@ func newAuditShowCmd(a *app) *cobra.Command {
 				return err
 			}
 			return show(a, report.DossierAsJSON(dossier), func(w io.Writer, s report.Style) error { return report.WriteDossier(w, s, dossier) })
-		}),
-	}
-}
-
-func newAuditVerifyCmd(a *app) *cobra.Command {
-	return &cobra.Command{
-		Use:     "verify",
-		Short:   "Check that no entry was edited, removed or reordered",
-		Long:    "Check every entry and attachment against the signed checkpoint. It exits 3 if\nthey do not agree.",
-		Example: "  pandu audit verify\n  pandu audit verify --store /backup/pandu",
-		Args:    argCount(0, 0),
-		RunE: a.withAuditor(func(cmd *cobra.Command, auditor *pipeline.Auditor, _ []string) error {
-			verification, err := auditor.Verify(cmd.Context())
-			if err != nil && a.format != formatJSON {
-				return err
-			}
-			return errors.Join(err, show(a, verification, func(w io.Writer, s report.Style) error { return report.WriteVerification(w, s, verification) }))
 		}),
 	}
 }

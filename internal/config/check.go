@@ -35,6 +35,7 @@ func (c *Config) check() error {
 	k.checkExceptions()
 	k.checkOperations()
 	k.checkRisk()
+	k.checkAudit()
 
 	slices.SortStableFunc(k.faults, func(a, b *diag.Diagnostic) int { return cmp.Compare(a.Line, b.Line) })
 	errs := make([]error, len(k.faults))

@@ -27,6 +27,8 @@ type Config struct {
 	Environments map[string]Environment `yaml:"environments"`
 	Units        []UnitEntry            `yaml:"units"`
 	Approvals    []Override             `yaml:"approvals"`
+	Tickets      Tickets                `yaml:"tickets"`
+	Retention    Retention              `yaml:"retention"`
 	Risk         Risk                   `yaml:"risk"`
 	// Checklists maps a class to what its reviewers are asked to check.
 	Checklists map[string][]string `yaml:"checklists"`
@@ -61,6 +63,8 @@ type Rules struct {
 // Environment groups units that are judged alike.
 type Environment struct {
 	Production bool `yaml:"production"`
+	// RequireTicket blocks a change whose commits name no ticket.
+	RequireTicket bool `yaml:"requireTicket"`
 	// Windows, if there are any, are the only times at which it is changed.
 	Windows []Window `yaml:"windows"`
 }

@@ -41,6 +41,11 @@ const (
 	Incident   Kind = "incident"
 )
 
+// Kinds lists every kind of entry.
+func Kinds() []Kind {
+	return []Kind{Adopt, Recover, Baseline, Plan, State, Approval, Rejection, Withdrawal, ApplyStart, ApplyEnd, Pause, Resume, Salvage, Drift, DriftEnd, Incident}
+}
+
 // Entry is one fact. It never holds a secret.
 type Entry struct {
 	Version int       `json:"v"`
@@ -64,6 +69,8 @@ type Entry struct {
 	Decision policy.Decision      `json:"decision,omitempty"`
 	Requires []policy.Requirement `json:"requires,omitempty"`
 	Authors  []run.Author         `json:"authors,omitempty"`
+	// Tickets are those that the commits of the change name.
+	Tickets []string `json:"tickets,omitempty"`
 	// Exceptions describes those that lifted a block.
 	Exceptions []string          `json:"exceptions,omitempty"`
 	Target     string            `json:"target,omitempty"`

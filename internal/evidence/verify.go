@@ -1,7 +1,9 @@
 package evidence
 
 import (
+	"cmp"
 	"encoding/json"
+	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
 )
@@ -10,12 +12,18 @@ import (
 // the tree's right edge, so its memory does not grow with the log.
 type Verifier struct {
 	checkpoint Checkpoint
-	size       int64
-	edge       []tlog.Hash
+	// earlier are checkpoints that the log must pass through, the smallest first.
+	earlier []Checkpoint
+	size    int64
+	edge    []tlog.Hash
 }
 
 // NewVerifier starts at the first entry.
-func NewVerifier(checkpoint Checkpoint) *Verifier { return &Verifier{checkpoint: checkpoint} }
+func NewVerifier(checkpoint Checkpoint, earlier ...Checkpoint) *Verifier {
+	earlier = slices.DeleteFunc(slices.Clone(earlier), func(c Checkpoint) bool { return c.Size == 0 })
+	slices.SortFunc(earlier, func(a, b Checkpoint) int { return cmp.Compare(a.Size, b.Size) })
+	return &Verifier{checkpoint: checkpoint, earlier: earlier}
+}
 
 // Add takes the next entry's bytes, and returns it decoded.
 func (v *Verifier) Add(body []byte) (Entry, error) {
@@ -35,7 +43,11 @@ func (v *Verifier) Add(body []byte) (Entry, error) {
 		hash, v.edge = tlog.NodeHash(v.edge[last], hash), v.edge[:last]
 	}
 	v.edge = append(v.edge, hash)
-	v.size++
+	for v.size++; len(v.earlier) > 0 && v.earlier[0].Size == v.size; v.earlier = v.earlier[1:] {
+		if v.root() != v.earlier[0].Root {
+			return entry, Tampered("Its first %d entries are not those of the earlier checkpoint: the log was rewritten.", v.size)
+		}
+	}
 	return entry, nil
 }
 
@@ -44,15 +56,19 @@ func (v *Verifier) Finish() error {
 	if v.size < v.checkpoint.Size {
 		return Tampered("The checkpoint covers %d entries, and only %d are left.", v.checkpoint.Size, v.size)
 	}
-	if v.size == 0 {
-		return nil
+	if len(v.earlier) > 0 {
+		return Tampered("An earlier checkpoint covers %d entries, and the log has only %d: it was cut back, or replaced by an older copy.", v.earlier[0].Size, v.size)
 	}
+	if v.size > 0 && v.root() != v.checkpoint.Root {
+		return Tampered("The entries do not add up to the signed checkpoint: one was edited.")
+	}
+	return nil
+}
+
+func (v *Verifier) root() tlog.Hash {
 	root := v.edge[len(v.edge)-1]
 	for i := len(v.edge) - 2; i >= 0; i-- {
 		root = tlog.NodeHash(v.edge[i], root)
 	}
-	if root != v.checkpoint.Root {
-		return Tampered("The entries do not add up to the signed checkpoint: one was edited.")
-	}
-	return nil
+	return root
 }

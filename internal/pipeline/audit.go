@@ -1,13 +1,17 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/pandu-ops/pandu/internal/diag"
 	"github.com/pandu-ops/pandu/internal/evidence"
+	"github.com/pandu-ops/pandu/internal/evidence/bundle"
 	"github.com/pandu-ops/pandu/internal/git"
 	"github.com/pandu-ops/pandu/internal/run"
 	"github.com/pandu-ops/pandu/internal/store"
@@ -18,13 +22,9 @@ type Auditor struct{ store *store.Store }
 
 // OpenAuditor needs a repository only to find the default store.
 func OpenAuditor(ctx context.Context, options Options) (*Auditor, error) {
-	location := options.Store
-	if location == "" {
-		repo, err := git.Open(ctx, options.Dir)
-		if err != nil {
-			return nil, err
-		}
-		location = defaultStore(repo)
+	location, err := storeLocation(ctx, options)
+	if err != nil {
+		return nil, err
 	}
 	opened, err := store.Open(ctx, location)
 	if errors.Is(err, store.ErrAbsent) {
@@ -33,17 +33,49 @@ func OpenAuditor(ctx context.Context, options Options) (*Auditor, error) {
 	return &Auditor{opened}, err
 }
 
+func storeLocation(ctx context.Context, options Options) (string, error) {
+	if options.Store != "" {
+		return options.Store, nil
+	}
+	repo, err := git.Open(ctx, options.Dir)
+	if err != nil {
+		return "", err
+	}
+	return defaultStore(repo), nil
+}
+
 // Close closes the store.
 func (a *Auditor) Close() { _ = a.store.Close() }
 
-// Log returns the entries of a unit or a run, or all, oldest first. Last keeps
-// only that many of the newest.
-func (a *Auditor) Log(ctx context.Context, unit, runID string, last int64) ([]evidence.Entry, error) {
-	if unit != "" {
-		unit = cleanName(unit)
+// Search selects entries. An empty field selects all.
+type Search struct {
+	bundle.Selection
+	Run  string
+	Kind evidence.Kind
+	// Person is a name in the rules, or an e-mail address.
+	Person string
+	// Last keeps only that many of the newest.
+	Last uint32
+}
+
+// Log returns the entries that a search finds, oldest first.
+func (a *Auditor) Log(ctx context.Context, search Search) ([]evidence.Entry, error) {
+	if search.Kind != "" && !slices.Contains(evidence.Kinds(), search.Kind) {
+		return nil, diag.New("usage", fmt.Sprintf("There is no kind of entry %q.", search.Kind), fmt.Sprintf("Use one of %v.", evidence.Kinds()))
 	}
+	filter := filterOf(search.Selection)
+	filter.Run, filter.Kind, filter.Last = search.Run, search.Kind, int64(search.Last)
 	return store.Get(ctx, a.store, func(tx *store.Tx) ([]evidence.Entry, error) {
-		return tx.Entries(store.Filter{Unit: unit, Run: runID, Last: last})
+		if search.Person != "" {
+			filter.People = []string{search.Person}
+			// Commands are logged by address, and approvals by name.
+			if rules, err := rulesInForce(tx); err == nil && rules.inForce() {
+				name, _ := rules.config.PersonByEmail(strings.ToLower(search.Person))
+				name = cmp.Or(name, search.Person)
+				filter.People = append(rules.config.People[name].Addresses(), name, search.Person)
+			}
+		}
+		return tx.Entries(filter)
 	})
 }
 
@@ -108,11 +140,21 @@ func (d *Dossier) fill(tx *store.Tx) (err error) {
 type Verification struct {
 	Verified bool `json:"verified"`
 	evidence.Checkpoint
-	Key string `json:"key"`
+	Key string `json:"key,omitempty"`
+	// Extends counts the earlier checkpoints that the log has only grown from.
+	Extends int      `json:"extends,omitempty"`
+	Bundle  *Excerpt `json:"bundle,omitempty"`
 }
 
-// Verify checks every entry and attachment against the signed checkpoint.
-func (a *Auditor) Verify(ctx context.Context) (Verification, error) {
-	checkpoint, err := store.Get(ctx, a.store, (*store.Tx).VerifyLog)
-	return Verification{Verified: err == nil, Checkpoint: checkpoint, Key: a.store.Keys.PublicKey}, err
+// Excerpt is the part of a log that a bundle holds.
+type Excerpt struct {
+	Entries int `json:"entries"`
+	bundle.Selection
+}
+
+// Verify checks every entry and attachment against the signed checkpoint, and the
+// log against earlier ones.
+func (a *Auditor) Verify(ctx context.Context, earlier ...[]byte) (Verification, error) {
+	checkpoint, _, err := a.Checkpoint(ctx, earlier...)
+	return Verification{Verified: err == nil, Checkpoint: checkpoint, Key: a.store.Keys.PublicKey, Extends: len(earlier)}, err
 }

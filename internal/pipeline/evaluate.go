@@ -60,11 +60,14 @@ func (p *Pipeline) evaluate(ctx context.Context, sv *survey, s *subject, work *w
 	ev := &evaluation{subject: s, run: p.newRun(sv, s)}
 	// History is read while the engine works.
 	var authors []run.Author
+	var tickets []string
 	authorsRead := make(chan error, 1)
 	go func(r run.Run) {
 		var err error
 		if s.intent != run.Heal { // Whoever caused the drift is not known.
-			authors, err = p.authorsOf(ctx, sv, s, r)
+			if authors, err = p.authorsOf(ctx, sv, s, r); err == nil {
+				tickets, err = p.ticketsOf(ctx, sv, s, r)
+			}
 		}
 		if err == nil {
 			ev.Signals, err = p.signalsOf(ctx, sv, s)
@@ -81,7 +84,7 @@ func (p *Pipeline) evaluate(ctx context.Context, sv *survey, s *subject, work *w
 	}
 
 	r := &ev.run
-	r.Authors, r.Empty = authors, ev.Plan.Empty()
+	r.Authors, r.Tickets, r.Empty = authors, tickets, ev.Plan.Empty()
 	ev.Plan.Concerns = append(ev.Plan.Concerns, sv.circumstances(ev)...)
 	if ev.Verdict, err = sv.rules.judge(ctx, policy.Input{Plan: ev.Plan, Purpose: ev.purpose(), Unit: s.unit, Signals: ev.Signals, Now: p.now()}); err != nil {
 		return nil, err
@@ -169,6 +172,10 @@ func (sv *survey) circumstances(ev *evaluation) []plan.Concern {
 	if !managed && ev.resolution.Existing && !ev.unit.Shadowed() {
 		add("first-apply", plan.ClassAdoption, plan.NeedsOwner, "This is pandu's first apply over state that something else wrote.",
 			"Have the owner approve it. If the protected branch is already applied, run `pandu adopt --baseline` before changing it.")
+	}
+	if sv.rules.config.Environments[ev.unit.Environment].RequireTicket && len(ev.run.Tickets) == 0 && ev.purpose() == policy.Change {
+		add("ticket-missing", plan.ClassInvalid, plan.Refused, fmt.Sprintf("No commit of this change names a ticket, which %s requires.", ev.unit.Environment),
+			fmt.Sprintf("Name one that matches %s in the message of a commit that changes the unit.", sv.rules.config.Tickets.Pattern))
 	}
 	if emails := strangers(ev.run.Authors, sv.rules.config); len(emails) > 0 {
 		concerns = append(concerns, strangerConcern(ev.name(), emails))

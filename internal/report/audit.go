@@ -46,6 +46,9 @@ func entryGist(s Style, e evidence.Entry) string {
 	for _, voice := range e.Approvals {
 		parts = append(parts, "approved by "+describeVoice(voice))
 	}
+	if len(e.Tickets) > 0 {
+		parts = append(parts, Clean(abridged(e.Tickets, 3)))
+	}
 	if e.SelfApproval && len(e.Approvals) == 0 {
 		parts = append(parts, s.Warn("selfApproval"))
 	}
@@ -104,14 +107,26 @@ func WriteDossier(w io.Writer, s Style, d pipeline.Dossier) error {
 	return out.Flush()
 }
 
-// WriteVerification says that the log verifies, and what to note down so that
-// its replacement by an older copy would show.
-func WriteVerification(w io.Writer, s Style, v pipeline.Verification) error {
-	entries := fmt.Sprintf("%d entries", v.Size)
-	if v.Size == 1 {
-		entries = "1 entry"
+func entryCount(n int64) string {
+	if n == 1 {
+		return "1 entry"
 	}
-	_, err := fmt.Fprintf(w, "%s the signed checkpoint covers %s, with their attachments.\n%s\n", s.Good("Verified:"), entries,
-		s.Dim(fmt.Sprintf("Root %s\nKey  %s", v.Root, v.Key)))
-	return err
+	return fmt.Sprintf("%d entries", n)
+}
+
+// WriteVerification says what was verified, and against which checkpoint.
+func WriteVerification(w io.Writer, s Style, v pipeline.Verification) error {
+	out := bufio.NewWriter(w)
+	if v.Bundle != nil {
+		fmt.Fprintf(out, "%s the bundle is whole. It holds %s of the %d in the log of its checkpoint.\n", s.Good("Verified:"), entryCount(int64(v.Bundle.Entries)), v.Size)
+	} else {
+		fmt.Fprintf(out, "%s the signed checkpoint covers %s, with their attachments.\n", s.Good("Verified:"), entryCount(v.Size))
+	}
+	if v.Extends > 0 {
+		fmt.Fprintf(out, "The log has only grown since %s.\n", quantity(v.Extends, "earlier checkpoint"))
+	}
+	if fmt.Fprintln(out, s.Dim("Root "+v.Root.String())); v.Key != "" {
+		fmt.Fprintln(out, s.Dim("Key  "+v.Key))
+	}
+	return out.Flush()
 }

@@ -68,6 +68,6 @@ func WriteAdoption(w io.Writer, s Style, adoption pipeline.Adoption) error {
 	if len(adoption.Baseline) > 0 {
 		fmt.Fprintf(out, "Recorded %s as applied. No target was written to.\n", quantity(len(adoption.Baseline), "unit"))
 	}
-	fmt.Fprintln(out, s.Dim("The store is "+Clean(adoption.Store)+". Back it up: it holds the evidence, and the state of units with no backend."))
+	fmt.Fprintln(out, s.Dim("The store is "+Clean(adoption.Store)+". Back it up with `pandu store backup`: it holds the evidence, and the state of units with no backend."))
 	return out.Flush()
 }

@@ -83,6 +83,7 @@ type Run struct {
 	// SecretMAC tells two plans apart that differ only in a secret.
 	SecretMAC string          `json:"secretMac,omitempty"`
 	Volatile  []plan.Volatile `json:"volatile,omitempty"`
+	Tickets   []string        `json:"tickets,omitempty"`
 	Authors   []Author        `json:"authors,omitempty"`
 
 	Decision policy.Decision      `json:"decision,omitempty"`

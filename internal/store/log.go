@@ -1,12 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"database/sql"
 	"encoding/json"
-	"fmt"
-	"math"
-	"slices"
+	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -41,7 +40,13 @@ func (tx *Tx) Append(entry evidence.Entry) (int64, error) {
 		}
 	}
 	tx.logSize = index + 1
-	return index, tx.exec("INSERT INTO log_entries (idx, unit, run, body) VALUES ($1, $2, $3, $4)", index, entry.Unit, entry.Run, string(body))
+	for _, key := range searchKeys(entry) {
+		if err := tx.exec("INSERT INTO log_keys (key, idx) VALUES ($1, $2)", key, index); err != nil {
+			return 0, err
+		}
+	}
+	return index, tx.exec("INSERT INTO log_entries (idx, unit, run, kind, at, body) VALUES ($1, $2, $3, $4, $5, $6)",
+		index, entry.Unit, entry.Run, string(entry.Kind), entry.Time.UnixMicro(), string(body))
 }
 
 func (tx *Tx) readHashes(indexes []int64) ([]tlog.Hash, error) {
@@ -59,9 +64,24 @@ func (tx *Tx) readHashes(indexes []int64) ([]tlog.Hash, error) {
 	return hashes, nil
 }
 
+// SignedCheckpoint returns the log's checkpoint, unchecked.
+func (tx *Tx) SignedCheckpoint() (signed []byte, err error) {
+	err = tx.scanOne("SELECT note FROM log_checkpoint", nil, &signed)
+	return signed, err
+}
+
+// Prove shows that an entry is in the log of a checkpoint.
+func (tx *Tx) Prove(checkpoint evidence.Checkpoint, index int64, body []byte) (tlog.RecordProof, error) {
+	proof, err := tlog.ProveRecord(checkpoint.Size, index, tlog.HashReaderFunc(tx.readHashes))
+	if err == nil && tlog.CheckRecord(proof, checkpoint.Size, checkpoint.Root, index, tlog.RecordHash(body)) != nil {
+		err = evidence.Tampered("A hash of its tree was edited.")
+	}
+	return proof, err
+}
+
 func (tx *Tx) checkpoint() (evidence.Checkpoint, error) {
-	var signed []byte
-	if err := tx.scanOne("SELECT note FROM log_checkpoint", nil, &signed); err != nil {
+	signed, err := tx.SignedCheckpoint()
+	if err != nil {
 		return evidence.Checkpoint{}, err
 	}
 	return evidence.OpenCheckpoint(signed, tx.keys.Verifier)
@@ -100,50 +120,29 @@ func (tx *Tx) signCheckpoint() error {
 	return tx.exec("UPDATE log_checkpoint SET note = $1", string(signed))
 }
 
-// Filter selects entries. An empty field selects all.
-type Filter struct {
-	Unit, Run string
-	// From is the lowest index.
-	From int64
-	// Last keeps only that many of the newest.
-	Last int64
-}
-
-// Entries returns the entries that a filter selects, oldest first.
-func (tx *Tx) Entries(filter Filter) ([]evidence.Entry, error) {
-	if filter.Last <= 0 {
-		filter.Last = math.MaxInt64
-	}
-	where, args := "idx >= $2", []any{filter.Last, filter.From}
-	for column, value := range map[string]string{"unit": filter.Unit, "run": filter.Run} {
-		if value != "" {
-			args = append(args, value)
-			where += fmt.Sprintf(" AND %s = $%d", column, len(args))
-		}
-	}
-	entries, err := records[evidence.Entry](tx, "SELECT body FROM log_entries WHERE "+where+" ORDER BY idx DESC LIMIT $1", args...)
-	slices.Reverse(entries)
-	return entries, err
-}
-
 // Entry returns the entry at an index, or the zero value.
 func (tx *Tx) Entry(index int64) (evidence.Entry, error) {
 	return first[evidence.Entry](tx, "SELECT body FROM log_entries WHERE idx = $1", index)
 }
 
 // VerifyLog checks every entry and attachment against the signed checkpoint.
-func (tx *Tx) VerifyLog() (evidence.Checkpoint, error) {
+func (tx *Tx) VerifyLog() (evidence.Checkpoint, error) { return tx.VerifyLogSince() }
+
+// VerifyLogSince also checks that the log has only grown since earlier checkpoints.
+func (tx *Tx) VerifyLogSince(earlier ...evidence.Checkpoint) (evidence.Checkpoint, error) {
 	checkpoint, err := tx.checkpoint()
 	if err != nil {
 		return checkpoint, err
 	}
-	verifier := evidence.NewVerifier(checkpoint)
-	err = tx.eachRow("SELECT idx, unit, run, body FROM log_entries ORDER BY idx", nil, func(rows *sql.Rows) error {
+	verifier := evidence.NewVerifier(checkpoint, earlier...)
+	err = tx.eachRow("SELECT idx, unit, run, kind, at, body FROM log_entries ORDER BY idx", nil, func(rows *sql.Rows) error {
 		var row evidence.Entry
 		var body []byte
-		if err := rows.Scan(&row.Index, &row.Unit, &row.Run, &body); err != nil {
-			return err
+		var at int64
+		if err := rows.Scan(&row.Index, &row.Unit, &row.Run, &row.Kind, &at, &body); err != nil {
+			return evidence.Tampered("An entry cannot be read.")
 		}
+		row.Time = time.UnixMicro(at)
 		entry, err := verifier.Add(body)
 		if err != nil {
 			return err
@@ -166,8 +165,15 @@ func (tx *Tx) verifyRow(row, entry evidence.Entry, body []byte) error {
 	if err != nil {
 		return err
 	}
-	if stored[0] != tlog.RecordHash(body) || row.Index != entry.Index || row.Unit != entry.Unit || row.Run != entry.Run {
+	if stored[0] != tlog.RecordHash(body) || row.Index != entry.Index || row.Unit != entry.Unit || row.Run != entry.Run ||
+		row.Kind != entry.Kind || row.Time.UnixMicro() != entry.Time.UnixMicro() {
 		return evidence.Tampered("Entry %d was edited.", entry.Index)
+	}
+	for _, key := range searchKeys(entry) {
+		var findable bool
+		if err := tx.scanOne("SELECT TRUE FROM log_keys WHERE key = $1 AND idx = $2", []any{key, entry.Index}, &findable); err != nil || !findable {
+			return cmp.Or(err, evidence.Tampered("Entry %d was hidden from searches.", entry.Index))
+		}
 	}
 	for _, attachment := range entry.Attachments {
 		if _, err := tx.Attachment(attachment.Digest); err != nil {

@@ -29,16 +29,18 @@ func withLog(t *testing.T) *Store {
 
 func TestTamperingIsFoundAndNeverSignedOver(t *testing.T) {
 	for name, tc := range map[string]struct{ sql, want string }{
-		"edited":             {"UPDATE log_entries SET body = replace(body, 'dev1', 'sec1') WHERE idx = 2", "Entry 2 was edited"},
-		"hidden from a unit": {"UPDATE log_entries SET unit = 'web' WHERE idx = 2", "Entry 2 was edited"},
-		"removed":            {"DELETE FROM log_entries WHERE idx = 1", "removed or reordered"},
-		"reordered":          {"UPDATE log_entries SET idx = -1 WHERE idx = 3", "removed or reordered"},
-		"truncated":          {"DELETE FROM log_entries WHERE idx > 2", "only 3 are left"},
-		"wiped":              {"DELETE FROM log_entries; DELETE FROM log_hashes; DELETE FROM log_checkpoint", "checkpoint is missing"},
-		"added":              {`INSERT INTO log_entries VALUES (5, '', '', '{"index":5}')`, "after the last checkpoint"},
-		"inner hash edited":  {"UPDATE log_hashes SET hash = zeroblob(32) WHERE idx = 6", "no longer ends"},
-		"attachment edited":  {"UPDATE attachments SET data = 'other'", "attachment"},
-		"attachment removed": {"DELETE FROM attachments", "attachment"},
+		"edited":               {"UPDATE log_entries SET body = replace(body, 'dev1', 'sec1') WHERE idx = 2", "Entry 2 was edited"},
+		"hidden from a unit":   {"UPDATE log_entries SET unit = 'web' WHERE idx = 2", "Entry 2 was edited"},
+		"hidden from a period": {"UPDATE log_entries SET at = 0 WHERE idx = 2", "Entry 2 was edited"},
+		"hidden from a person": {"DELETE FROM log_keys WHERE idx = 2", "hidden from searches"},
+		"removed":              {"DELETE FROM log_entries WHERE idx = 1", "removed or reordered"},
+		"reordered":            {"UPDATE log_entries SET idx = -1 WHERE idx = 3", "removed or reordered"},
+		"truncated":            {"DELETE FROM log_entries WHERE idx > 2", "only 3 are left"},
+		"wiped":                {"DELETE FROM log_entries; DELETE FROM log_hashes; DELETE FROM log_checkpoint", "checkpoint is missing"},
+		"added":                {`INSERT INTO log_entries VALUES (5, '', '', '', 0, '{"index":5}')`, "after the last checkpoint"},
+		"inner hash edited":    {"UPDATE log_hashes SET hash = zeroblob(32) WHERE idx = 6", "no longer ends"},
+		"attachment edited":    {"UPDATE attachments SET data = 'other'", "attachment"},
+		"attachment removed":   {"DELETE FROM attachments", "attachment"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -72,11 +74,11 @@ func TestAnEditWithAMatchingHashIsFound(t *testing.T) {
 
 func TestEntriesFilters(t *testing.T) {
 	s := withLog(t)
-	for filter, want := range map[Filter][]int64{
+	for filter, want := range map[*Filter][]int64{
 		{}: {0, 1, 2, 3, 4}, {Unit: "web"}: {1, 3}, {Unit: "db", Run: "r1"}: {2}, {Unit: "db", Last: 2}: {2, 4}, {Run: "r9"}: nil,
 	} {
 		var got []int64
-		for _, entry := range must(Get(t.Context(), s, func(tx *Tx) ([]evidence.Entry, error) { return tx.Entries(filter) })) {
+		for _, entry := range must(Get(t.Context(), s, func(tx *Tx) ([]evidence.Entry, error) { return tx.Entries(*filter) })) {
 			got = append(got, entry.Index)
 		}
 		if !slices.Equal(got, want) {

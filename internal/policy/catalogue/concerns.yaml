@@ -219,3 +219,10 @@ rego:
   what: A Rego rule of your own has a result
   why: Its finding is named after its package and rule, such as main.deny. A deny or violation blocks, an approve rule asks for its team, and a warn costs nothing.
   fix: Read the policy that the finding names.
+
+ticket-missing:
+  class: invalid
+  floor: refused
+  what: No commit of the change names a ticket, and its environment requires one
+  why: An auditor could not tell why it was made.
+  fix: Name the ticket in the message of a commit that changes the unit.

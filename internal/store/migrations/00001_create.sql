@@ -81,10 +81,18 @@ CREATE TABLE log_entries (
     idx  INTEGER PRIMARY KEY,
     unit TEXT NOT NULL,
     run  TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    at   BIGINT NOT NULL,
     body TEXT NOT NULL
 );
 CREATE INDEX log_entries_by_unit ON log_entries (unit, idx);
 CREATE INDEX log_entries_by_run ON log_entries (run, idx);
+
+CREATE TABLE log_keys (
+    key TEXT NOT NULL,
+    idx BIGINT NOT NULL,
+    PRIMARY KEY (key, idx)
+);
 
 CREATE TABLE log_hashes (
     idx  INTEGER PRIMARY KEY,

@@ -1,0 +1,106 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pandu-ops/pandu/internal/evidence"
+)
+
+// Filter selects entries. An empty field selects all.
+type Filter struct {
+	Unit, Run string
+	Kind      evidence.Kind
+	// People are names and addresses, any of which may have acted, written or approved.
+	People []string
+	// Ticket selects every entry of the runs that name it, and of those whose approvals they used.
+	Ticket string
+	// Since is the first moment, and Until the one after the last.
+	Since, Until time.Time
+	// From is the lowest index.
+	From int64
+	// Last keeps only that many of the newest.
+	Last int64
+}
+
+// searchKeys are what an entry can be found by, beside its columns.
+func searchKeys(entry evidence.Entry) []string {
+	keys := []string{personKey(entry.Actor)}
+	for _, author := range entry.Authors {
+		keys = append(keys, personKey(author.Email), personKey(author.Person))
+	}
+	for _, voice := range entry.Approvals {
+		keys = append(keys, personKey(voice.Person))
+	}
+	for _, ticket := range entry.Tickets {
+		keys = append(keys, ticketKey(ticket))
+	}
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(keys))), func(key string) bool { return key == personKey("") })
+}
+
+func personKey(name string) string   { return "person " + strings.ToLower(name) }
+func ticketKey(ticket string) string { return "ticket " + strings.ToLower(ticket) }
+
+// where returns the filter as SQL. Only placeholders carry its values.
+func (f Filter) where() (clause string, args []any) {
+	mark := func(value any) string {
+		args = append(args, value)
+		return fmt.Sprintf("$%d", len(args))
+	}
+	terms := []string{"idx >= " + mark(f.From)}
+	for _, column := range [][2]string{{"unit", f.Unit}, {"run", f.Run}, {"kind", string(f.Kind)}} {
+		if column[1] != "" {
+			terms = append(terms, column[0]+" = "+mark(column[1]))
+		}
+	}
+	if !f.Since.IsZero() {
+		terms = append(terms, "at >= "+mark(f.Since.UnixMicro()))
+	}
+	if !f.Until.IsZero() {
+		terms = append(terms, "at < "+mark(f.Until.UnixMicro()))
+	}
+	if len(f.People) > 0 {
+		var marks []string
+		for _, person := range f.People {
+			marks = append(marks, mark(personKey(person)))
+		}
+		terms = append(terms, "idx IN (SELECT idx FROM log_keys WHERE key IN ("+strings.Join(marks, ", ")+"))")
+	}
+	if f.Ticket != "" {
+		named := "SELECT run FROM log_keys JOIN log_entries USING (idx) WHERE key = " + mark(ticketKey(f.Ticket))
+		terms = append(terms, "run IN ("+named+" UNION SELECT run FROM statements WHERE spent_by IN ("+named+"))")
+	}
+	return strings.Join(terms, " AND "), args
+}
+
+// Entries returns the entries that a filter selects, oldest first.
+func (tx *Tx) Entries(filter Filter) ([]evidence.Entry, error) {
+	where, args := filter.where()
+	query := "SELECT body FROM log_entries WHERE " + where + " ORDER BY idx DESC"
+	if filter.Last > 0 {
+		query += fmt.Sprintf(" LIMIT %d", filter.Last)
+	}
+	entries, err := records[evidence.Entry](tx, query, args...)
+	slices.Reverse(entries)
+	return entries, err
+}
+
+// EachEntry is Entries for a selection too large to hold. It ignores Last.
+func (tx *Tx) EachEntry(filter Filter, visit func(entry evidence.Entry, body []byte) error) error {
+	where, args := filter.where()
+	return tx.eachRow("SELECT body FROM log_entries WHERE "+where+" ORDER BY idx", args, func(rows *sql.Rows) error {
+		var body []byte
+		var entry evidence.Entry
+		if err := rows.Scan(&body); err != nil {
+			return err
+		}
+		if err := json.Unmarshal(body, &entry); err != nil {
+			return evidence.Tampered("An entry cannot be read.")
+		}
+		return visit(entry, body)
+	})
+}
