@@ -17,7 +17,8 @@ func newAuditCmd(a *app) *cobra.Command {
 		Example: "  pandu audit log\n  pandu audit verify",
 		RunE:    helpOrUnknown,
 	}
-	cmd.AddCommand(newAuditLogCmd(a), newAuditShowCmd(a), newAuditVerifyCmd(a), newAuditExportCmd(a), newAuditKeyCmd(a), newAuditCheckpointCmd(a), newAuditRetentionCmd(a))
+	cmd.AddCommand(newAuditTrailCmd(a), newAuditLogCmd(a), newAuditShowCmd(a), newAuditVerifyCmd(a),
+		newAuditExportCmd(a), newAuditKeyCmd(a), newAuditCheckpointCmd(a), newAuditRetentionCmd(a))
 	return cmd
 }
 

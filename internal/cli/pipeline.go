@@ -57,13 +57,17 @@ func (a *app) showOutcomes(outcomes []pipeline.Outcome, withPlans bool, ifNone s
 	default:
 		err = report.WriteOutcomes(a.stdout, a.style(), outcomes, withPlans)
 	}
+	a.explainFailures(outcomes)
+	return err
+}
+
+func (a *app) explainFailures(outcomes []pipeline.Outcome) {
 	for _, o := range outcomes {
 		if o.Err != nil {
 			fmt.Fprintf(a.stderr, "\n%s\n", styleFor(a.stderr).Bold(report.Clean(o.Run.Unit)))
 			a.fail(o.Err)
 		}
 	}
-	return err
 }
 
 // raiseForStates sets the exit code of plan and apply.

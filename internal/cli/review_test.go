@@ -210,3 +210,5 @@ func TestReviewReadsEachEnginesBinaryPlan(t *testing.T) {
 		})
 	}
 }
+
+var reportFormats = []string{"text", "json", "markdown", "sarif"}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -68,29 +69,28 @@ stale or waiting); 3 refused.`,
 		if info, err := os.Stat(a.dir); err != nil || !info.IsDir() {
 			return diag.New("usage", fmt.Sprintf("%s is not a directory.", a.dir), "Check the value of -C.")
 		}
-		if cmd.Annotations[annotationReport] != "" {
-			return a.allowFormats(reportFormats...)
-		}
-		return a.allowFormats(formatText, formatJSON)
+		return a.allowFormats(append([]string{formatText, formatJSON}, strings.Fields(cmd.Annotations[moreFormats])...)...)
 	}
 
 	addGroup(root, "Without any set-up:", newReviewCmd(a), newPolicyCmd(a))
 	addGroup(root, "Starting:", newInitCmd(a), newAdoptCmd(a))
-	addGroup(root, "The path:", newUnitsCmd(a), newPlanCmd(a), newApproveCmd(a), newRejectCmd(a), newApplyCmd(a))
+	addGroup(root, "The path:", newUnitsCmd(a), newPlanCmd(a), newApproveCmd(a), newRejectCmd(a), newApplyCmd(a), newRevertCmd(a))
 	addGroup(root, "Operating:", newStatusCmd(a), newDriftCmd(a), newAgentCmd(a), newPauseCmd(a), newResumeCmd(a), newSalvageCmd(a), newAuditCmd(a), newStoreCmd(a))
 	root.AddCommand(newVersionCmd(a))
 	return root
 }
 
-const annotationReport = "report"
+// moreFormats is the annotation that lists a command's formats beyond text and JSON.
+const moreFormats = "formats"
 
-var reportFormats = []string{formatText, formatJSON, formatMarkdown, formatSARIF}
+func (a *app) addReportFormats(cmd *cobra.Command) { a.addFormats(cmd, formatMarkdown, formatSARIF) }
 
-// addReportFormats shadows the global flag, to say that there are more formats here.
-func (a *app) addReportFormats(cmd *cobra.Command) {
-	cmd.Annotations = map[string]string{annotationReport: "true"}
-	cmd.Flags().StringVar(&a.format, "format", formatText, "text, json, markdown or sarif")
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(reportFormats, cobra.ShellCompDirectiveNoFileComp))
+// addFormats shadows the global flag, to say that there are more formats here.
+func (a *app) addFormats(cmd *cobra.Command, more ...string) {
+	all := append([]string{formatText, formatJSON}, more...)
+	cmd.Annotations = map[string]string{moreFormats: strings.Join(more, " ")}
+	cmd.Flags().StringVar(&a.format, "format", formatText, strings.Join(all[:len(all)-1], ", ")+" or "+all[len(all)-1])
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(all, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // helpOrUnknown is the body of a command that only groups others.

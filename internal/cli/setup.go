@@ -63,6 +63,7 @@ func defaultPublicKey() ssh.PublicKey {
 
 func newAdoptCmd(a *app) *cobra.Command {
 	var req pipeline.AdoptRequest
+	var rewritten bool
 	cmd := &cobra.Command{
 		Use:   "adopt",
 		Short: "Put the protected branch's rules in force",
@@ -75,8 +76,13 @@ evidence records who did so and why.`,
   pandu adopt --baseline    # all that is on the branch is already applied
   pandu adopt --recover --reason "the only owner lost their key"`,
 		Args: argCount(0, 0),
-		RunE: a.withPipeline(func(cmd *cobra.Command, p *pipeline.Pipeline, _ []string) error {
-			adoption, err := p.Adopt(cmd.Context(), req)
+		RunE: a.withPipeline(func(cmd *cobra.Command, p *pipeline.Pipeline, _ []string) (err error) {
+			var adoption pipeline.Adoption
+			if rewritten {
+				adoption, err = p.AcceptRewrite(cmd.Context(), req.Reason)
+			} else {
+				adoption, err = p.Adopt(cmd.Context(), req)
+			}
 			if err != nil {
 				return err
 			}
@@ -85,6 +91,9 @@ evidence records who did so and why.`,
 	}
 	cmd.Flags().BoolVar(&req.Baseline, "baseline", false, "record existing units as applied, and write to no target")
 	cmd.Flags().BoolVar(&req.Recover, "recover", false, "replace the rules in force after a lockout")
+	cmd.Flags().BoolVar(&rewritten, "rewritten", false, "let applies go on after the protected branch was rewritten")
 	cmd.Flags().StringVar(&req.Reason, "reason", "", "`TEXT` for the evidence")
+	cmd.MarkFlagsMutuallyExclusive("rewritten", "baseline")
+	cmd.MarkFlagsMutuallyExclusive("rewritten", "recover")
 	return cmd
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -59,7 +60,13 @@ func newStatusCmd(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return show(a, report.ListOf(standings), func(w io.Writer, s report.Style) error { return report.WriteStatus(w, s, standings) })
+			bypasses, err := p.Bypasses(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return show(a, report.StatusJSON{Units: report.ListOf(standings).Units, Bypasses: bypasses}, func(w io.Writer, s report.Style) error {
+				return errors.Join(report.WriteStatus(w, s, standings), report.WriteBypasses(w, s, bypasses))
+			})
 		}),
 	}
 	cmd.Flags().BoolVar(&offline, "offline", false, "show health and drift as last recorded, and reach no cluster")

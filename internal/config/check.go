@@ -36,6 +36,7 @@ func (c *Config) check() error {
 	k.checkOperations()
 	k.checkRisk()
 	k.checkAudit()
+	k.checkSigners()
 
 	slices.SortStableFunc(k.faults, func(a, b *diag.Diagnostic) int { return cmp.Compare(a.Line, b.Line) })
 	errs := make([]error, len(k.faults))
@@ -97,7 +98,7 @@ func (k *checker) insideRepository(keyPath, name string) {
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
-// checkPeople refuses a shared address or key: one human under two names could
+// checkPeople refuses a shared address or login: one human under two names could
 // approve their own change, or count twice.
 func (k *checker) checkPeople() {
 	holders := map[string]string{}
@@ -119,15 +120,6 @@ func (k *checker) checkPeople() {
 		}
 		if person.Login != "" {
 			claim(at+".login", "login", strings.ToLower(person.Login), name)
-		}
-		for i, line := range person.Keys {
-			keyPath := fmt.Sprintf("%s.keys[%d]", at, i)
-			if key, err := parseKey(line); err != nil {
-				k.fault(keyPath, "bad-key", fmt.Sprintf("A key of %s is not an SSH public key.", name),
-					"Paste the one line of the .pub file, such as \"ssh-ed25519 AAAA…\". Never paste a private key.")
-			} else {
-				claim(keyPath, "key", string(key.Marshal()), name)
-			}
 		}
 	}
 }

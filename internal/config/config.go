@@ -20,6 +20,7 @@ type Config struct {
 	Branch       string                 `yaml:"branch"`
 	People       map[string]Person      `yaml:"people"`
 	Bots         Bots                   `yaml:"bots"`
+	MergeKeys    map[string]MergeKey    `yaml:"mergeKeys"`
 	Teams        map[string][]string    `yaml:"teams"`
 	Rules        Rules                  `yaml:"rules"`
 	SelfApproval bool                   `yaml:"selfApproval"`
@@ -50,6 +51,8 @@ type Person struct {
 	Login  string   `yaml:"login"`
 	// Keys are SSH public keys, as in authorized_keys.
 	Keys []string `yaml:"keys"`
+	// GPGKeys are armored OpenPGP public keys. They sign commits and tags, never approvals.
+	GPGKeys []string `yaml:"gpgKeys"`
 }
 
 // Bots may author changes that ship by themselves, and can never approve.
@@ -65,6 +68,10 @@ type Environment struct {
 	Production bool `yaml:"production"`
 	// RequireTicket blocks a change whose commits name no ticket.
 	RequireTicket bool `yaml:"requireTicket"`
+	// RequireSignedCommits blocks a change unless a trusted key signed each commit.
+	RequireSignedCommits bool `yaml:"requireSignedCommits"`
+	// RequireSignedTag holds an apply until its commit has such a tag.
+	RequireSignedTag bool `yaml:"requireSignedTag"`
 	// Windows, if there are any, are the only times at which it is changed.
 	Windows []Window `yaml:"windows"`
 }

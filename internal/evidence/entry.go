@@ -13,6 +13,7 @@ import (
 	"github.com/pandu-ops/pandu/internal/plan"
 	"github.com/pandu-ops/pandu/internal/policy"
 	"github.com/pandu-ops/pandu/internal/run"
+	"github.com/pandu-ops/pandu/internal/signature"
 )
 
 // EntryVersion is the version of the entries that this build writes.
@@ -39,11 +40,17 @@ const (
 	Drift      Kind = "drift"
 	DriftEnd   Kind = "drift-end"
 	Incident   Kind = "incident"
+	// Rewrite says that the protected branch lost a commit that was applied.
+	Rewrite         Kind = "rewrite"
+	RewriteAccepted Kind = "rewrite-accepted"
 )
 
 // Kinds lists every kind of entry.
 func Kinds() []Kind {
-	return []Kind{Adopt, Recover, Baseline, Plan, State, Approval, Rejection, Withdrawal, ApplyStart, ApplyEnd, Pause, Resume, Salvage, Drift, DriftEnd, Incident}
+	return []Kind{
+		Adopt, Recover, Baseline, Plan, State, Approval, Rejection, Withdrawal, ApplyStart, ApplyEnd, Pause, Resume, Salvage, Drift, DriftEnd, Incident,
+		Rewrite, RewriteAccepted,
+	}
 }
 
 // Entry is one fact. It never holds a secret.
@@ -71,6 +78,9 @@ type Entry struct {
 	Authors  []run.Author         `json:"authors,omitempty"`
 	// Tickets are those that the commits of the change name.
 	Tickets []string `json:"tickets,omitempty"`
+	// Signatures are those of its commits and tags, as checked by the rules in force.
+	Signatures  []signature.Result `json:"signatures,omitempty"`
+	Environment string             `json:"environment,omitempty"`
 	// Exceptions describes those that lifted a block.
 	Exceptions []string          `json:"exceptions,omitempty"`
 	Target     string            `json:"target,omitempty"`
@@ -124,4 +134,15 @@ func DigestOf(data []byte) string {
 // ForRun starts an entry about a run as it now stands.
 func ForRun(kind Kind, r run.Run) Entry {
 	return Entry{Kind: kind, Unit: r.Unit, Run: r.ID, Commit: r.Commit, State: r.State, Reason: r.Reason, Digests: r.Digests}
+}
+
+// Follows reports whether the entry took a commit for the protected branch's head.
+func (e Entry) Follows() bool {
+	switch e.Kind {
+	case Adopt, Recover, Baseline, RewriteAccepted:
+		return true
+	case ApplyStart, ApplyEnd:
+		return e.Intent != run.Heal && (e.Kind == ApplyStart || e.State == run.Unchanged)
+	}
+	return false
 }

@@ -80,17 +80,6 @@ func parseContributors(out string, touches func(string) bool) Contributors {
 	return found
 }
 
-// Messages returns those of the commits up to tip, and not in base, that change
-// something under paths, the merges that brought them in too.
-func (r *Repo) Messages(ctx context.Context, base, tip string, paths []string) ([]string, error) {
-	args := []string{"log", "-z", "--full-history", "--no-follow", "--no-show-signature", "--no-notes", "--format=%B", tip}
-	if _, err := r.Commit(ctx, base); base != "" && err == nil {
-		args = append(args, "^"+base)
-	}
-	out, err := r.run(ctx, slices.Concat(args, []string{"--"}, paths)...)
-	return splitNul(out), err
-}
-
 // checkDepth refuses a range that a shallow clone cuts short, since the authors
 // of the missing commits could then approve their own work.
 func (r *Repo) checkDepth(ctx context.Context, revisions []string) error {

@@ -1,6 +1,6 @@
 // Package git reads a repository through the git program, so that the user's
 // own credentials and settings work. It never touches the working tree, the
-// index or a branch.
+// index or a branch that exists.
 package git
 
 import (
@@ -25,7 +25,9 @@ type Repo struct {
 	GitDir  string
 	shallow bool
 	mirror  bool
-	blobs   blobReader
+	// index, if it is set, stands in for the user's.
+	index string
+	blobs blobReader
 }
 
 // Open finds the repository that holds dir.
@@ -54,6 +56,9 @@ func (r *Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd.Env = append(os.Environ(), "GIT_OPTIONAL_LOCKS=0")
 	if r.mirror {
 		cmd.Env = append(cmd.Env, "GIT_TERMINAL_PROMPT=0")
+	}
+	if r.index != "" {
+		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+r.index)
 	}
 	cmd.WaitDelay = time.Second // A transport helper may outlive git, and hold its pipes.
 	return cmd

@@ -26,7 +26,7 @@ type AdoptRequest struct {
 
 // Adoption is what Adopt did.
 type Adoption struct {
-	// State is "adopted", "recovered" or "unchanged".
+	// State is "adopted", "recovered", "unchanged", or for a rewritten branch "accepted".
 	State    string   `json:"state"`
 	Branch   string   `json:"branch"`
 	Commit   string   `json:"commit"`

@@ -26,6 +26,7 @@ func (p *Pipeline) Apply(ctx context.Context, names []string) ([]Outcome, error)
 	if err != nil {
 		return nil, err
 	}
+	p.remarkExpiring(sv.rules.config)
 	wanted := func(s *subject) bool {
 		return len(names) == 0 || slices.ContainsFunc(chosen, func(c *subject) bool { return c.name() == s.name() })
 	}
@@ -69,7 +70,15 @@ func (p *Pipeline) surveyProtected(ctx context.Context) (*survey, error) {
 		return nil, errNotAdopted()
 	}
 	branch := snap.rules.config.Branch
+	// Read before the fetch, so that no other writer's newer head is taken for a lost one.
+	followed, err := store.Get(ctx, p.store, lastFollowed)
+	if err != nil {
+		return nil, err
+	}
 	tip, err := p.repo.FetchBranch(ctx, branch)
+	if err == nil {
+		err = p.checkNotRewritten(ctx, branch, followed, tip)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -97,22 +97,3 @@ func strangerConcern(unit string, emails []string) plan.Concern {
 		Fix:     "Have the owner approve it, and add the address under people or bots in pandu.yaml.",
 	}
 }
-
-// ticketsOf returns the tickets that a change's commits name. A revision keeps those
-// that it was planned with, since a squash may drop the messages.
-func (p *Pipeline) ticketsOf(ctx context.Context, sv *survey, s *subject, r run.Run) ([]string, error) {
-	paths, _ := sv.history(s)
-	messages, err := p.repo.Messages(ctx, r.Base, r.Commit, paths)
-	tickets := sv.rules.config.Tickets.In(messages)
-	if err != nil || p.store == nil {
-		return tickets, err
-	}
-	const lookBack = 50
-	recent, err := store.Get(ctx, p.store, func(tx *store.Tx) ([]run.Run, error) { return tx.RecentRuns(r.Unit, lookBack) })
-	for _, earlier := range recent {
-		if earlier.Revision == r.Revision && earlier.Base == r.Base {
-			tickets = append(tickets, earlier.Tickets...)
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(tickets))), err
-}

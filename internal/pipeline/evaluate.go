@@ -19,6 +19,7 @@ import (
 type evaluation struct {
 	*subject
 	evidence.Review
+	provenance
 	// proposal is nil where no driver takes part.
 	proposal   driver.Proposal
 	resolution driver.Resolution
@@ -60,13 +61,12 @@ func (p *Pipeline) evaluate(ctx context.Context, sv *survey, s *subject, work *w
 	ev := &evaluation{subject: s, run: p.newRun(sv, s)}
 	// History is read while the engine works.
 	var authors []run.Author
-	var tickets []string
 	authorsRead := make(chan error, 1)
 	go func(r run.Run) {
 		var err error
 		if s.intent != run.Heal { // Whoever caused the drift is not known.
 			if authors, err = p.authorsOf(ctx, sv, s, r); err == nil {
-				tickets, err = p.ticketsOf(ctx, sv, s, r)
+				ev.provenance, err = p.provenanceOf(ctx, sv, s, r)
 			}
 		}
 		if err == nil {
@@ -84,7 +84,7 @@ func (p *Pipeline) evaluate(ctx context.Context, sv *survey, s *subject, work *w
 	}
 
 	r := &ev.run
-	r.Authors, r.Tickets, r.Empty = authors, tickets, ev.Plan.Empty()
+	r.Authors, r.Tickets, r.Empty = authors, ev.tickets, ev.Plan.Empty()
 	ev.Plan.Concerns = append(ev.Plan.Concerns, sv.circumstances(ev)...)
 	if ev.Verdict, err = sv.rules.judge(ctx, policy.Input{Plan: ev.Plan, Purpose: ev.purpose(), Unit: s.unit, Signals: ev.Signals, Now: p.now()}); err != nil {
 		return nil, err
@@ -173,9 +173,8 @@ func (sv *survey) circumstances(ev *evaluation) []plan.Concern {
 		add("first-apply", plan.ClassAdoption, plan.NeedsOwner, "This is pandu's first apply over state that something else wrote.",
 			"Have the owner approve it. If the protected branch is already applied, run `pandu adopt --baseline` before changing it.")
 	}
-	if sv.rules.config.Environments[ev.unit.Environment].RequireTicket && len(ev.run.Tickets) == 0 && ev.purpose() == policy.Change {
-		add("ticket-missing", plan.ClassInvalid, plan.Refused, fmt.Sprintf("No commit of this change names a ticket, which %s requires.", ev.unit.Environment),
-			fmt.Sprintf("Name one that matches %s in the message of a commit that changes the unit.", sv.rules.config.Tickets.Pattern))
+	if ev.purpose() == policy.Change {
+		concerns = append(concerns, sv.provenanceConcerns(ev)...)
 	}
 	if emails := strangers(ev.run.Authors, sv.rules.config); len(emails) > 0 {
 		concerns = append(concerns, strangerConcern(ev.name(), emails))

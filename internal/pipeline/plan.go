@@ -25,6 +25,7 @@ func (p *Pipeline) Plan(ctx context.Context, names []string, base string) ([]Out
 	if !sv.rules.inForce() {
 		p.remark("No rules are in force yet, so this is a preview and is not recorded. Run `pandu adopt` to start.")
 	}
+	p.remarkExpiring(sv.rules.config)
 	subjects := sv.pendingSubjects()
 	if len(names) > 0 {
 		p.addUnlisted(sv, names)
@@ -35,7 +36,11 @@ func (p *Pipeline) Plan(ctx context.Context, names []string, base string) ([]Out
 	var remarks sync.WaitGroup
 	defer remarks.Wait()
 	remarks.Go(func() { p.remarkUncommitted(ctx, sv) })
-	return p.each(subjects, func(_, _ *subject) bool { return false }, func(s *subject) Outcome { return p.planOne(ctx, sv, s) }), nil
+	return p.planAll(ctx, sv, subjects), nil
+}
+
+func (p *Pipeline) planAll(ctx context.Context, sv *survey, subjects []*subject) []Outcome {
+	return p.each(subjects, func(_, _ *subject) bool { return false }, func(s *subject) Outcome { return p.planOne(ctx, sv, s) })
 }
 
 func (p *Pipeline) surveyHead(ctx context.Context, base string) (*survey, error) {
@@ -131,6 +136,7 @@ func (p *Pipeline) evaluateOrExplain(ctx context.Context, sv *survey, s *subject
 			if ev.run.WaitsFor = waitsFor; waitsFor == "" && ev.resolution.WaitsFor != "" {
 				ev.run.WaitsFor = ev.resolution.WaitsFor + handoverFirst
 			}
+			ev.run.WaitsFor = cmp.Or(ev.run.WaitsFor, sv.awaitedTag(ev))
 			return ev, Outcome{}
 		}
 	}

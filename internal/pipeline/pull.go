@@ -164,7 +164,7 @@ func (p *Pipeline) News(ctx context.Context, from int64) (found bool, next int64
 	entries, err := store.Get(ctx, p.store, func(tx *store.Tx) ([]evidence.Entry, error) { return tx.Entries(filter) })
 	for _, entry := range entries {
 		switch from = entry.Index + 1; entry.Kind {
-		case evidence.Approval, evidence.Withdrawal, evidence.Resume, evidence.Recover, evidence.Baseline:
+		case evidence.Approval, evidence.Withdrawal, evidence.Resume, evidence.Recover, evidence.Baseline, evidence.RewriteAccepted:
 			found = true
 		case evidence.ApplyEnd:
 			found = found || entry.State.Done() && entry.Intent != run.Heal

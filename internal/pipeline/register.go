@@ -153,7 +153,7 @@ func (ev *evaluation) entry(kind evidence.Kind, sv *survey) evidence.Entry {
 	entry.Intent, entry.Rules, entry.Decision, entry.Requires, entry.Authors = r.Intent, sv.rules.Digest, r.Decision, r.Requires, r.Authors
 	entry.Target, entry.Versions, entry.MovedFrom, entry.SavedPlan = ev.resolution.Target, ev.resolution.Versions, ev.movedFrom(), r.SavedPlan
 	entry.Binaries = ev.resolution.Binaries
-	entry.Tickets = r.Tickets
+	entry.Environment, entry.Tickets, entry.Signatures = r.Environment, r.Tickets, ev.signatures
 	for _, finding := range ev.Verdict.Findings {
 		if finding.Exception != "" {
 			entry.Exceptions = append(entry.Exceptions, finding.Address+": "+finding.Exception)

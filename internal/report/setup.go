@@ -63,6 +63,11 @@ func WriteStart(w io.Writer, s Style, start pipeline.Start) error {
 // WriteAdoption says what adopt did.
 func WriteAdoption(w io.Writer, s Style, adoption pipeline.Adoption) error {
 	out := bufio.NewWriter(w)
+	if adoption.State == "accepted" {
+		fmt.Fprintf(out, "%s the rewritten %s at commit %s. Whatever differs from what was applied is planned as a change.\n",
+			s.Warn("Accepted"), Clean(adoption.Branch), git.Short(adoption.Commit))
+		return out.Flush()
+	}
 	lead := map[string]string{"adopted": s.Good("Adopted"), "recovered": s.Warn("Recovered, without approval,"), "unchanged": "Already in force:"}[adoption.State]
 	fmt.Fprintf(out, "%s the rules of %s at commit %s.\n", lead, Clean(adoption.Branch), git.Short(adoption.Commit))
 	if len(adoption.Baseline) > 0 {

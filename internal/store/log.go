@@ -79,7 +79,8 @@ func (tx *Tx) Prove(checkpoint evidence.Checkpoint, index int64, body []byte) (t
 	return proof, err
 }
 
-func (tx *Tx) checkpoint() (evidence.Checkpoint, error) {
+// Checkpoint returns the log's checkpoint, if its signature verifies.
+func (tx *Tx) Checkpoint() (evidence.Checkpoint, error) {
 	signed, err := tx.SignedCheckpoint()
 	if err != nil {
 		return evidence.Checkpoint{}, err
@@ -90,7 +91,7 @@ func (tx *Tx) checkpoint() (evidence.Checkpoint, error) {
 // checkTree compares the tree's right edge with the checkpoint. That is all
 // that the next root is made from.
 func (tx *Tx) checkTree() (evidence.Checkpoint, error) {
-	checkpoint, err := tx.checkpoint()
+	checkpoint, err := tx.Checkpoint()
 	if err != nil {
 		return checkpoint, err
 	}
@@ -130,7 +131,7 @@ func (tx *Tx) VerifyLog() (evidence.Checkpoint, error) { return tx.VerifyLogSinc
 
 // VerifyLogSince also checks that the log has only grown since earlier checkpoints.
 func (tx *Tx) VerifyLogSince(earlier ...evidence.Checkpoint) (evidence.Checkpoint, error) {
-	checkpoint, err := tx.checkpoint()
+	checkpoint, err := tx.Checkpoint()
 	if err != nil {
 		return checkpoint, err
 	}

@@ -15,10 +15,17 @@ type Rules struct {
 }
 
 // Rules returns the rules in force.
-func (tx *Tx) Rules() (Rules, error) {
+func (tx *Tx) Rules() (Rules, error) { return tx.newestRules("") }
+
+// RulesNamed returns the rules that had a digest, or the zero value.
+func (tx *Tx) RulesNamed(digest string) (Rules, error) {
+	return tx.newestRules("WHERE digest = $1", digest)
+}
+
+func (tx *Tx) newestRules(where string, args ...any) (Rules, error) {
 	var rules Rules
 	var sealed []byte
-	err := tx.scanOne("SELECT generation, commit_id, digest, sealed FROM rules ORDER BY generation DESC LIMIT 1", nil,
+	err := tx.scanOne("SELECT generation, commit_id, digest, sealed FROM rules "+where+" ORDER BY generation DESC LIMIT 1", args,
 		&rules.Generation, &rules.Commit, &rules.Digest, &sealed)
 	if err != nil || rules.Generation == 0 {
 		return rules, err

@@ -17,8 +17,13 @@ type Filter struct {
 	Kind      evidence.Kind
 	// People are names and addresses, any of which may have acted, written or approved.
 	People []string
-	// Ticket selects every entry of the runs that name it, and of those whose approvals they used.
+	// Ticket selects every entry of the runs that name it, and of those that they share an approval with.
 	Ticket string
+	// OfCommit does the same for a commit, named by the start of its id.
+	OfCommit string
+	// Commit selects the plans and rewrites of a commit, and Followed the newest entry that follows the protected branch.
+	Commit   string
+	Followed bool
 	// Since is the first moment, and Until the one after the last.
 	Since, Until time.Time
 	// From is the lowest index.
@@ -39,9 +44,21 @@ func searchKeys(entry evidence.Entry) []string {
 	for _, ticket := range entry.Tickets {
 		keys = append(keys, ticketKey(ticket))
 	}
+	if entry.Kind == evidence.Plan || entry.Kind == evidence.Rewrite {
+		keys = append(keys, commitKey(entry.Commit))
+		for _, signed := range entry.Signatures {
+			keys = append(keys, commitKey(signed.Object))
+		}
+	}
+	if entry.Follows() {
+		keys = append(keys, followedKey)
+	}
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(keys))), func(key string) bool { return key == personKey("") })
 }
 
+const followedKey = "followed"
+
+func commitKey(id string) string     { return "commit " + id }
 func personKey(name string) string   { return "person " + strings.ToLower(name) }
 func ticketKey(ticket string) string { return "ticket " + strings.ToLower(ticket) }
 
@@ -70,9 +87,21 @@ func (f Filter) where() (clause string, args []any) {
 		}
 		terms = append(terms, "idx IN (SELECT idx FROM log_keys WHERE key IN ("+strings.Join(marks, ", ")+"))")
 	}
+	if f.Commit != "" {
+		terms = append(terms, "idx IN (SELECT idx FROM log_keys WHERE key = "+mark(commitKey(f.Commit))+")")
+	}
+	if f.Followed {
+		terms = append(terms, "idx = (SELECT max(idx) FROM log_keys WHERE key = "+mark(followedKey)+")")
+	}
+	ofRuns := func(key string) {
+		named := "SELECT run FROM log_keys JOIN log_entries USING (idx) WHERE run <> '' AND key " + key
+		terms = append(terms, "run IN ("+named+" UNION SELECT run FROM statements WHERE spent_by IN ("+named+") UNION SELECT spent_by FROM statements WHERE run IN ("+named+"))")
+	}
 	if f.Ticket != "" {
-		named := "SELECT run FROM log_keys JOIN log_entries USING (idx) WHERE key = " + mark(ticketKey(f.Ticket))
-		terms = append(terms, "run IN ("+named+" UNION SELECT run FROM statements WHERE spent_by IN ("+named+"))")
+		ofRuns("= " + mark(ticketKey(f.Ticket)))
+	}
+	if f.OfCommit != "" {
+		ofRuns("BETWEEN " + mark(commitKey(f.OfCommit)) + " AND " + mark(commitKey(f.OfCommit+"g")))
 	}
 	return strings.Join(terms, " AND "), args
 }

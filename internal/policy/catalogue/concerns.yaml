@@ -220,6 +220,13 @@ rego:
   why: Its finding is named after its package and rule, such as main.deny. A deny or violation blocks, an approve rule asks for its team, and a warn costs nothing.
   fix: Read the policy that the finding names.
 
+commit-unsigned:
+  class: invalid
+  floor: refused
+  what: A commit of the change has no trusted signature, and its environment requires one
+  why: Anyone can write any name into a commit.
+  fix: Sign the commits with a key that the rules list.
+
 ticket-missing:
   class: invalid
   floor: refused

@@ -64,6 +64,8 @@ CREATE TABLE statements (
     spent_by TEXT
 );
 CREATE INDEX statements_by_unit ON statements (unit, spent_by);
+CREATE INDEX statements_by_run ON statements (run);
+CREATE INDEX statements_by_spender ON statements (spent_by);
 
 CREATE TABLE attachments (
     digest TEXT PRIMARY KEY,

@@ -1,0 +1,125 @@
+// Package trail judges, from evidence alone, whether one change went the whole
+// path. It takes no entry's word for what it can work out again.
+package trail
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/evidence"
+	"github.com/pandu-ops/pandu/internal/run"
+)
+
+// Result is how a step stands.
+type Result string
+
+// The results.
+const (
+	Passed  Result = "passed"
+	Failed  Result = "failed"
+	Missing Result = "missing"
+)
+
+// Step is one of the five things that an auditor asks.
+type Step struct {
+	Name   string `json:"step"`
+	Result Result `json:"result"`
+	// Optional says that the rules of the time did not ask for it.
+	Optional bool     `json:"optional,omitempty"`
+	Summary  string   `json:"summary"`
+	Details  []string `json:"details,omitempty"`
+	// Entries are the indexes of the evidence behind it.
+	Entries []int64 `json:"entries"`
+}
+
+func (s *Step) add(format string, args ...any) {
+	s.Details = append(s.Details, fmt.Sprintf(format, args...))
+}
+
+// Change is the trail of one run.
+type Change struct {
+	Unit   string    `json:"unit"`
+	Run    string    `json:"run"`
+	Commit string    `json:"commit"`
+	State  run.State `json:"state"`
+	Time   time.Time `json:"time"`
+	Result Result    `json:"result"`
+	Steps  []Step    `json:"steps"`
+}
+
+// Facts are proved entries about one run, and what they name.
+type Facts struct {
+	// Entries are the run's own, oldest first. There is at least one.
+	Entries []evidence.Entry
+	// Statements are the entries of the approvals that it used, or has so far.
+	Statements []evidence.Entry
+	// Plans holds the plan entry of this run, and of each that a statement is about.
+	Plans  map[string]evidence.Entry
+	Review evidence.Review
+	// Rules are those that judged it.
+	Rules *config.Config
+}
+
+// Judged returns the entry that let the run through the gate, or else its plan.
+func Judged(entries []evidence.Entry) (entry evidence.Entry, cleared bool) {
+	if i := slices.IndexFunc(entries, func(e evidence.Entry) bool {
+		return e.Kind == evidence.ApplyStart || e.Kind == evidence.ApplyEnd && e.State == run.Unchanged
+	}); i >= 0 {
+		return entries[i], true
+	}
+	return entries[0], false
+}
+
+type inquiry struct {
+	Facts
+	judged  evidence.Entry
+	cleared bool
+	// last is the newest entry that moved the run.
+	last evidence.Entry
+}
+
+// Follow works out the five steps.
+func Follow(facts Facts) Change {
+	q := inquiry{Facts: facts}
+	q.judged, q.cleared = Judged(facts.Entries)
+	for _, entry := range facts.Entries {
+		if slices.Contains([]evidence.Kind{evidence.Plan, evidence.State, evidence.ApplyStart, evidence.ApplyEnd}, entry.Kind) {
+			q.last = entry
+		}
+	}
+	change := Change{
+		Unit: q.judged.Unit, Run: q.judged.Run, Commit: q.judged.Commit, State: q.last.State, Time: q.judged.Time, Result: Passed,
+		Steps: []Step{q.change(), q.review(), q.signatures(), q.digests(), q.checks()},
+	}
+	for i := range change.Steps {
+		step := &change.Steps[i]
+		step.Entries = slices.Compact(slices.Sorted(slices.Values(append(step.Entries, q.judged.Index))))
+		if !step.Optional {
+			change.Result = worse(change.Result, step.Result)
+		}
+	}
+	return change
+}
+
+// Overall is the worst result of some changes, oldest first. An apply that did not
+// finish is made good by a later one of its unit that did.
+func Overall(changes []Change) Result {
+	result, finished := Passed, map[string]bool{}
+	for _, change := range slices.Backward(changes) {
+		if change.State.Done() || change.Result == Failed || !finished[change.Unit] {
+			result = worse(result, change.Result)
+		}
+		finished[change.Unit] = finished[change.Unit] || change.State.Done()
+	}
+	return result
+}
+
+// worse returns whichever of two results proves less.
+func worse(a, b Result) Result {
+	if a == Passed || b == Failed {
+		return b
+	}
+	return a
+}

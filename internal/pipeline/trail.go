@@ -1,0 +1,152 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pandu-ops/pandu/internal/config"
+	"github.com/pandu-ops/pandu/internal/diag"
+	"github.com/pandu-ops/pandu/internal/evidence"
+	"github.com/pandu-ops/pandu/internal/evidence/trail"
+	"github.com/pandu-ops/pandu/internal/run"
+	"github.com/pandu-ops/pandu/internal/store"
+)
+
+// Trail is all that the evidence says of one ticket, commit or run.
+type Trail struct {
+	Subject string         `json:"subject"`
+	Result  trail.Result   `json:"result"`
+	Changes []trail.Change `json:"changes"`
+	// Checkpoint is the signed one that every entry was proved against.
+	Checkpoint evidence.Checkpoint `json:"checkpoint"`
+	Key        string              `json:"key"`
+}
+
+// Trail follows the changes of a ticket, commit or run. It proves each entry that it
+// uses, and reads no others.
+func (a *Auditor) Trail(ctx context.Context, name string) (Trail, error) {
+	return store.Get(ctx, a.store, func(tx *store.Tx) (t Trail, err error) {
+		t = Trail{Subject: name, Key: a.store.Keys.PublicKey}
+		if t.Checkpoint, err = tx.Checkpoint(); err != nil {
+			return t, err
+		}
+		log := provenLog{tx, t.Checkpoint}
+		runs, err := log.runsOf(name)
+		if err != nil {
+			return t, err
+		}
+		for _, entries := range worthFollowing(runs) {
+			facts, err := log.factsOf(entries)
+			if err != nil {
+				return t, err
+			}
+			t.Changes = append(t.Changes, trail.Follow(facts))
+		}
+		if t.Result = trail.Overall(t.Changes); len(t.Changes) == 0 {
+			err = diag.New("no-entries", fmt.Sprintf("No plan in the evidence belongs to a ticket, commit or run %q.", name),
+				"Name a commit by at least 7 characters of its id. `pandu audit log` lists the runs.")
+		}
+		return t, err
+	})
+}
+
+type provenLog struct {
+	tx         *store.Tx
+	checkpoint evidence.Checkpoint
+}
+
+func (l provenLog) entries(filter store.Filter) (entries []evidence.Entry, err error) {
+	err = l.tx.EachEntry(filter, func(entry evidence.Entry, body []byte) error {
+		entries = append(entries, entry)
+		_, err := l.tx.Prove(l.checkpoint, entry.Index, body)
+		return err
+	})
+	return entries, err
+}
+
+var commitID = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
+
+// runsOf returns the entries of each run that was planned for a name, oldest first.
+func (l provenLog) runsOf(name string) (runs [][]evidence.Entry, err error) {
+	if name == "" {
+		return nil, nil
+	}
+	filters := []store.Filter{{Run: name}, {Ticket: name}}
+	if id := strings.ToLower(name); commitID.MatchString(id) {
+		filters = append(filters, store.Filter{OfCommit: id})
+	}
+	for _, filter := range filters {
+		entries, err := l.entries(filter)
+		at := map[string]int{}
+		for _, entry := range entries {
+			if i, seen := at[entry.Run]; seen {
+				runs[i] = append(runs[i], entry)
+			} else if entry.Kind == evidence.Plan && len(entry.Attachments) > 0 {
+				at[entry.Run], runs = len(runs), append(runs, []evidence.Entry{entry})
+			}
+		}
+		if err != nil || len(runs) > 0 {
+			return runs, err
+		}
+	}
+	return nil, nil
+}
+
+// worthFollowing keeps every run that passed the gate, and a unit's newest one that
+// still might.
+func worthFollowing(runs [][]evidence.Entry) [][]evidence.Entry {
+	var kept [][]evidence.Entry
+	later := map[string]bool{}
+	for _, entries := range slices.Backward(runs) {
+		judged, cleared := trail.Judged(entries)
+		if cleared || !later[judged.Unit] && (len(runs) == 1 || entries[len(entries)-1].State != run.Superseded) {
+			kept, later[judged.Unit] = append(kept, entries), true
+		}
+	}
+	if slices.Reverse(kept); len(kept) == 0 && len(runs) > 0 {
+		return runs[len(runs)-1:]
+	}
+	return kept
+}
+
+func (l provenLog) factsOf(entries []evidence.Entry) (facts trail.Facts, err error) {
+	planned := entries[0]
+	facts = trail.Facts{Entries: entries, Plans: map[string]evidence.Entry{planned.Run: planned}}
+	judged, cleared := trail.Judged(entries)
+	if !cleared {
+		facts.Statements = slices.DeleteFunc(slices.Clone(entries), func(e evidence.Entry) bool { return e.Kind != evidence.Approval })
+	}
+	for _, voice := range judged.Approvals {
+		reviewed, err := l.entries(store.Filter{Run: voice.Run})
+		if err != nil {
+			return facts, err
+		}
+		for _, entry := range reviewed {
+			if entry.Kind == evidence.Plan {
+				facts.Plans[entry.Run] = entry
+			} else if entry.Index == voice.Entry {
+				facts.Statements = append(facts.Statements, entry)
+			}
+		}
+	}
+	data, err := l.tx.Attachment(planned.Attachments[0].Digest)
+	if err != nil {
+		return facts, err
+	}
+	if json.Unmarshal(data, &facts.Review) != nil || facts.Review.Plan == nil {
+		return facts, evidence.Tampered("The plan of entry %d can no longer be read.", planned.Index)
+	}
+	rules, err := l.tx.RulesNamed(judged.Rules)
+	if err != nil {
+		return facts, err
+	}
+	if digestOf("rules", rules.Files) != judged.Rules {
+		return facts, evidence.Tampered("The rules that judged %s were edited or removed.", judged.Run)
+	}
+	facts.Rules, err = config.Parse(rules.Files[config.FileName])
+	return facts, err
+}
