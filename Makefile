@@ -9,7 +9,7 @@ ROUNDS ?= 7
 CROSS ?= ./...
 FUZZTIME ?= 10s
 
-.PHONY: corpus docs build demo test lint bench bench-kube fuzz cross clean
+.PHONY: corpus docs build demo test lint bench bench-audit bench-kube fuzz cross clean
 
 build:
 	go build -o bin/pandu ./cmd/pandu
@@ -30,12 +30,16 @@ lint:
 
 bench:
 	@scripts/tools.sh bench
-	go test ./bench -run '^$$' -bench '$(BENCH)' -skip Kube -benchtime $(ROUNDS)x -timeout 1h
+	go test ./bench -run '^$$' -bench '$(BENCH)' -skip 'Kube|Audit' -benchtime $(ROUNDS)x -timeout 1h
 
 # A round of these takes minutes, most of it kubectl's.
 bench-kube:
 	@scripts/tools.sh bench
 	go test ./bench -run '^$$' -bench Kube -benchtime 1x -timeout 1h
+
+bench-audit:
+	@scripts/tools.sh tofu
+	go test ./bench -run '^$$' -bench Audit -benchtime 1x -timeout 1h
 
 corpus:
 	@scripts/tools.sh tofu moto_server terraform-provider-aws terraform-provider-random

@@ -88,7 +88,7 @@ func TestSignaturesAreJudgedAsGitJudgesThem(t *testing.T) {
 	w.exec("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", w.path("forge"))
 	w.exec("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", w.path("stranger"))
 	w.must(os.WriteFile(w.path("allowed"), fmt.Appendf(nil, "dev1@example.com %s\nforge %s\n", w.read("dev1.pub"), w.read("forge.pub")), 0o600))
-	w.must(os.WriteFile(w.path("gpg-then"), []byte("#!/bin/sh\nexec gpg --faked-system-time 20200102T000000 \"$@\"\n"), 0o700)) //nolint:gosec // It is a program.
+	w.must(os.WriteFile(w.path("gpg-then"), []byte("#!/bin/sh\nexec gpg --faked-system-time 20200102T000000 \"$@\"\n"), 0o700))
 	w.git("config", "gpg.ssh.allowedSignersFile", w.path("allowed"))
 	w.edit("pandu.yaml", "dev1@example.com, ", "dev1@example.com, gpgKeys: ["+keys+"], ")
 	w.putInForce("prod: {production: true}", fmt.Sprintf("prod: {production: true, requireSignedCommits: true}\nmergeKeys: {forge: {keys: [%q]}}", w.read("forge.pub")))

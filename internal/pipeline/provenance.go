@@ -89,15 +89,15 @@ func (sv *survey) awaitedTag(ev *evaluation) string {
 	if !sv.needsSignedTag(ev.subject) || ev.Plan.Empty() {
 		return ""
 	}
-	waits := tagFirst + git.Short(ev.run.Commit)
+	waits := []string{tagFirst + git.Short(ev.run.Commit)}
 	for _, result := range ev.signatures {
 		if result.Tag != "" && result.Status == signature.Good {
 			return ""
 		} else if result.Tag != "" {
-			waits += "; " + result.String()
+			waits = append(waits, result.String())
 		}
 	}
-	return waits
+	return strings.Join(waits, "; ")
 }
 
 // provenanceConcerns are what the unit's environment asks of a change's commits.

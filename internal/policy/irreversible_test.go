@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/pandu-ops/pandu/internal/plan"
@@ -25,11 +26,11 @@ func TestWhatARevertCannotUndo(t *testing.T) {
 		if err != nil || otherErr != nil {
 			t.Fatal(err, otherErr)
 		}
-		got := ""
+		var got []string
 		for _, loss := range policy.Losses(&plan.Plan{Changes: []plan.Change{{Type: c.kind, Action: plan.Update, Before: before, After: after}}}, policy.Verdict{}) {
-			got += loss.Kind
+			got = append(got, loss.Kind)
 		}
-		if got != c.want {
+		if strings.Join(got, " ") != c.want {
 			t.Errorf("%v: got %q", c, got)
 		}
 	}

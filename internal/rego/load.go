@@ -136,7 +136,7 @@ func newCompiler() *ast.Compiler {
 	for _, function := range parsers(nil) {
 		capabilities.Builtins = append(capabilities.Builtins, function.Decl)
 	}
-	return ast.NewCompiler().WithCapabilities(capabilities).WithUnsafeBuiltins(map[string]struct{}{"http.send": {}, "net.lookup_ip_addr": {}})
+	return ast.NewCompiler().WithCapabilities(capabilities).WithUnsafeBuiltins(map[string]struct{}{"http.send": {}, "net.lookup_ip_addr": {}}) //nolint:staticcheck // Its error, unlike that of a missing capability, can be explained.
 }
 
 func diagnose(err error) error {

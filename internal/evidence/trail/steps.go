@@ -125,7 +125,7 @@ func (q inquiry) signatures() Step {
 	case len(q.judged.Signatures) == 0:
 		step.Result, step.Optional, step.Summary = Missing, true, "It has no commit of its own."
 	default:
-		step.Result, step.Summary = commits, map[Result]string{
+		step.Result, step.Summary = commits, map[Result]string{ //nolint:gosec // Passed is no password.
 			Passed:  "Each commit is signed by a key in the rules of the time.",
 			Missing: "A commit has no signature by a key in the rules of the time.",
 			Failed:  "A commit has a signature that cannot be trusted.",
