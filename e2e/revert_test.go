@@ -18,6 +18,7 @@ func TestARevertIsPlannedOnABranch(t *testing.T) {
 	w.write("draft.txt", "not committed\n")
 
 	t.Log(w.pandu(2, "revert", applied.Run).says("cannot undo", "terraform_data.job", "does not run it backwards").stdout)
+	w.pandu(0, "audit", "trail", "OPS-7").says("Not counted: it was only proposed")
 	branch := "revert-" + commit[:10]
 	if files, left := w.git("diff", "--name-only", commit+"^", branch), w.git("status", "--porcelain"); files != "NOTES.md" || left != "?? draft.txt" {
 		t.Errorf("the run's revert leaves %q, and the checkout has %q", files, left)

@@ -161,10 +161,43 @@ func TestARewrittenBranchStopsApplies(t *testing.T) {
 	w.git("commit", "-q", "--amend", "-am", "Another history")
 	w.pandu(3, "apply").says("main was rewritten", "--rewritten")
 	w.pandu(3, "apply")
+	w.pandu(0, "status").says("main was rewritten")
 	if got := decode[logged](w.json(0, "audit", "log", "--kind", "rewrite")).Entries; len(got) != 1 {
 		t.Errorf("it is recorded as %v", got)
 	}
 	w.pandu(1, "adopt", "--rewritten").says("needs a reason")
 	w.pandu(0, "adopt", "--rewritten", "--reason", "a secret was removed").says("Accepted")
 	w.json(0, "apply").unit(web, "applied")
+}
+
+func TestAMergedUnsignedCommitNeedsAnException(t *testing.T) {
+	w := tofuWorld(t, tofu, "")
+	w.putInForce("prod: {production: true}", "prod: {production: true, requireSignedCommits: true}")
+	w.write(web+"/unused.tf", "locals {\n  unused = 1\n}\n")
+	commit := w.commit("Plan no change")
+	w.json(3, "apply").says("commit-unsigned")
+
+	w.change("pandu.yaml", "units:", "exceptions: [{class: invalid, address: "+web+", unit: "+web+", reason: merged, expires: 2999-01-01}]\nunits:")
+	w.pandu(2, "plan", "rules")
+	w.approve(0, "lead1", "rules")
+	w.json(2, "apply").unit(web, "awaiting-approval")
+	w.approve(0, "lead1", web)
+	w.approve(0, "sec1", web)
+	w.pandu(0, "apply")
+	w.pandu(0, "audit", "trail", commit).says("waived signed commits")
+}
+
+func TestARejectedTicketDoesNotPassByALaterOne(t *testing.T) {
+	w := tofuWorld(t, tofu, "")
+	w.edit(web+"/main.tf", "image-1", "image-2")
+	w.commit("OPS-2: rebuild, for SHA-256")
+	w.pandu(2, "plan")
+	w.pandu(0, "reject", web, "--key", w.path("lead1"), "--yes", "--reason", "not now")
+	w.edit(web+"/main.tf", "image-2", "image-1")
+	w.edit("vars/web.tfvars", "2", "3")
+	w.commit("OPS-3: scale instead")
+	w.json(0, "apply").unit(web, "applied")
+	w.pandu(2, "audit", "trail", "OPS-2").says("Rejected by lead1: not now")
+	w.pandu(0, "audit", "trail", "OPS-3")
+	w.pandu(1, "audit", "trail", "SHA-256")
 }

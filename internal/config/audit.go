@@ -14,13 +14,16 @@ type Tickets struct {
 
 const defaultTicketPattern = `\b[A-Z][A-Z0-9]+-[0-9]+\b`
 
+// notATicket is what the default pattern would mistake for one.
+var notATicket = regexp.MustCompile(`^(AES|CVE|CWE|FIPS|GPL|HTTP|ISO|PCI|RFC|RSA|SHA|SOC|TLS|UTF)-`)
+
 // In returns the tickets that messages name, in order.
 func (t Tickets) In(messages []string) []string {
 	pattern := regexp.MustCompile(t.Pattern) // Parse has checked it.
 	var tickets []string
 	for _, message := range messages {
 		for _, match := range pattern.FindAllStringSubmatch(message, -1) {
-			if ticket := match[min(1, len(match)-1)]; ticket != "" {
+			if ticket := match[min(1, len(match)-1)]; ticket != "" && (t.Pattern != defaultTicketPattern || !notATicket.MatchString(ticket)) {
 				tickets = append(tickets, ticket)
 			}
 		}

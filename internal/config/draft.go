@@ -240,9 +240,16 @@ func guessEnvironment(dir string) string {
 	mentions := func(names ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(names, word) })
 	}
-	switch {
-	case mentions("prod", "production", "prd"):
+	if mentions("prod", "production", "prd") {
 		return "prod"
+	}
+	// Only the last word of a name counts against production: dev-portal is a service.
+	words = nil
+	for _, name := range strings.FieldsFunc(strings.ToLower(dir), func(r rune) bool { return r == '/' || r == '@' }) {
+		parts := notAlphanumeric.Split(name, -1)
+		words = append(words, parts[len(parts)-1])
+	}
+	switch {
 	case mentions("staging", "stage", "stg", "qa", "uat"):
 		return "staging"
 	case mentions("dev", "development", "sandbox"):

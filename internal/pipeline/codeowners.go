@@ -53,10 +53,15 @@ func importCodeOwners(tree fs.FS, draft *config.Draft) []string {
 
 // parse takes one line at a time, so that a bad one costs only itself.
 func (im *ownersImport) parse(text string) {
+	var sectionOwners string
 	for i, line := range strings.Split(text, "\n") {
 		if strings.HasPrefix(strings.TrimPrefix(strings.TrimSpace(line), "^"), "[") {
 			im.note(i+1, "the section was not carried over: a unit has one owner, from the last line that matches")
+			sectionOwners = line[strings.LastIndexByte(line, ']')+1:]
 			continue
+		}
+		if words := strings.Fields(line); len(words) == 1 && !strings.HasPrefix(words[0], "#") {
+			line = words[0] + " " + strings.TrimSpace(sectionOwners)
 		}
 		rules, err := codeowners.ParseFile(strings.NewReader(line))
 		if err != nil {

@@ -166,15 +166,15 @@ func (sv *survey) circumstances(ev *evaluation) []plan.Concern {
 				describeTarget(ev.record.Target, ev.record.Config), describeTarget(ev.resolution.Target, ev.unit)),
 			"Migrate the state first, and check that the plan creates nothing that already exists.")
 	}
+	if ev.purpose() == policy.Change {
+		concerns = append(concerns, sv.provenanceConcerns(ev)...)
+	}
 	if ev.Plan.Empty() {
 		return concerns
 	}
 	if !managed && ev.resolution.Existing && !ev.unit.Shadowed() {
 		add("first-apply", plan.ClassAdoption, plan.NeedsOwner, "This is pandu's first apply over state that something else wrote.",
 			"Have the owner approve it. If the protected branch is already applied, run `pandu adopt --baseline` before changing it.")
-	}
-	if ev.purpose() == policy.Change {
-		concerns = append(concerns, sv.provenanceConcerns(ev)...)
 	}
 	if emails := strangers(ev.run.Authors, sv.rules.config); len(emails) > 0 {
 		concerns = append(concerns, strangerConcern(ev.name(), emails))

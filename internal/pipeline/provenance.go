@@ -100,13 +100,14 @@ func (sv *survey) awaitedTag(ev *evaluation) string {
 	return strings.Join(waits, "; ")
 }
 
-// provenanceConcerns are what the unit's environment asks of a change's commits.
+// provenanceConcerns are what the unit's environment asks of a change's commits. One
+// that plans nothing must be signed too: a later change may use what it added.
 func (sv *survey) provenanceConcerns(ev *evaluation) (concerns []plan.Concern) {
 	rules, name := sv.rules.config, ev.unit.Environment
 	add := func(rule, message, fix string) {
-		concerns = append(concerns, plan.Concern{Rule: rule, Class: plan.ClassInvalid, Floor: plan.Refused, Address: ev.name(), Message: message, Fix: fix})
+		concerns = append(concerns, plan.Concern{Rule: rule, Class: plan.ClassInvalid, Address: ev.name(), Message: message, Fix: fix})
 	}
-	if rules.Environments[name].RequireTicket && len(ev.run.Tickets) == 0 {
+	if rules.Environments[name].RequireTicket && !ev.Plan.Empty() && len(ev.run.Tickets) == 0 {
 		add("ticket-missing", fmt.Sprintf("No commit of this change names a ticket, which %s requires.", name),
 			fmt.Sprintf("Name one that matches %s in the message of a commit that changes the unit.", rules.Tickets.Pattern))
 	}

@@ -65,3 +65,17 @@ func (p *Pipeline) AcceptRewrite(ctx context.Context, reason string) (Adoption, 
 		return err
 	})
 }
+
+// remarkRewrite tells of a rewrite that no apply or acceptance has followed.
+func (p *Pipeline) remarkRewrite(ctx context.Context) error {
+	return p.store.View(ctx, func(tx *store.Tx) error {
+		entries, err := tx.Entries(store.Filter{Followed: true})
+		if len(entries) > 0 {
+			entries, err = tx.Entries(store.Filter{Kind: evidence.Rewrite, From: entries[0].Index, Last: 1})
+		}
+		if len(entries) > 0 {
+			p.remark("The last apply was refused. %s Put the history back, or run `pandu adopt --rewritten --reason TEXT`.", entries[0].Reason)
+		}
+		return err
+	})
+}

@@ -66,7 +66,7 @@ func (p *Pipeline) Status(ctx context.Context, names []string, offline bool) ([]
 	if _, err := p.requireRules(ctx); err != nil {
 		return nil, err
 	}
-	if err := p.noticeInterruptions(ctx); err != nil {
+	if err := cmp.Or(p.noticeInterruptions(ctx), p.remarkRewrite(ctx)); err != nil {
 		return nil, err
 	}
 	snap, err := p.snapshot(ctx)

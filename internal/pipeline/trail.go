@@ -96,14 +96,14 @@ func (l provenLog) runsOf(name string) (runs [][]evidence.Entry, err error) {
 	return nil, nil
 }
 
-// worthFollowing keeps every run that passed the gate, and a unit's newest one that
+// worthFollowing keeps every run that passed the gate or was rejected, and a unit's newest one that
 // still might.
 func worthFollowing(runs [][]evidence.Entry) [][]evidence.Entry {
 	var kept [][]evidence.Entry
 	later := map[string]bool{}
 	for _, entries := range slices.Backward(runs) {
 		judged, cleared := trail.Judged(entries)
-		if cleared || !later[judged.Unit] && (len(runs) == 1 || entries[len(entries)-1].State != run.Superseded) {
+		if state := entries[len(entries)-1].State; cleared || state == run.Rejected || !later[judged.Unit] && state != run.Superseded {
 			kept, later[judged.Unit] = append(kept, entries), true
 		}
 	}

@@ -94,6 +94,10 @@ func (d drivers) list(rules *config.Config, tree fs.FS) (listings []Listing, not
 		listings[i].Target = sources[i].Target
 	}
 	for i, entry := range rules.Units {
+		if entry.Name == "" && slices.ContainsFunc(rules.Units[:i], func(e config.UnitEntry) bool { return e.Path == entry.Path && e.Name == "" && e.Kind == entry.Kind }) {
+			notes = append(notes, fmt.Sprintf("%s: this entry is not used, since an earlier one has its path. Give it a name.",
+				diag.Location(config.FileName, rules.Line(fmt.Sprintf("units[%d].path", i)))))
+		}
 		if !listed[entry.Path] && !slices.ContainsFunc(units, func(u config.Unit) bool { return pattern.Path(entry.Path, u.Path) }) {
 			notes = append(notes, fmt.Sprintf("%s: %s matches no directory with files of kind %s, or only modules and examples.",
 				diag.Location(config.FileName, rules.Line(fmt.Sprintf("units[%d].path", i))), entry.Path, entry.Kind))

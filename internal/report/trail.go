@@ -34,6 +34,9 @@ func WriteTrail(w io.Writer, s Style, t pipeline.Trail) error {
 	fmt.Fprintf(&out, "%s: %s\n", s.Bold(Clean(t.Subject)), s.result(t.Result, trailHeadline(t.Result)))
 	for _, change := range t.Changes {
 		fmt.Fprintf(&out, "\n%s  %s  %s at %s\n", s.Bold(Clean(change.Unit)), change.State, change.Run, git.Short(change.Commit))
+		if change.SetAside != "" {
+			fmt.Fprintf(&out, "  Not counted: %s.\n", change.SetAside)
+		}
 		for _, step := range change.Steps {
 			summary := Clean(step.Summary)
 			if step.Optional && step.Result != trail.Passed {
@@ -45,7 +48,7 @@ func WriteTrail(w io.Writer, s Style, t pipeline.Trail) error {
 			}
 		}
 	}
-	fmt.Fprintf(&out, "\nEach entry above is proved to be in the signed log of %s.\n", entryCount(t.Checkpoint.Size))
+	fmt.Fprintf(&out, "\nEach entry above is proved to be in the signed log of %s.\nA unit that was never planned is not listed.\n", entryCount(t.Checkpoint.Size))
 	_, err := io.WriteString(w, out.String())
 	return err
 }

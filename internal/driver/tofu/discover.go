@@ -74,7 +74,7 @@ func (d *Driver) Discover(tree fs.FS) (driver.Discovery, error) {
 }
 
 func (d *Driver) withEngine(tree fs.FS, entry config.UnitEntry) config.UnitEntry {
-	if named, _ := d.engineOf(tree, config.Unit{UnitEntry: entry}); named == "" {
+	if named, _ := d.engineOf(tree, config.Unit{UnitEntry: entry}); named == "" && onlyForOpenTofu(tree, entry.Path) == "" {
 		entry.Tofu.Engine = lockedEngine(tree, entry.Path)
 	}
 	return entry

@@ -140,6 +140,9 @@ func (s *session) engineCache() release.Cache {
 // provideEngine finds a program of the version that the unit asks for: on PATH,
 // in the cache, or among the releases.
 func (s *session) provideEngine(ctx context.Context) error {
+	if err := s.checkEngineReadsAll(); err != nil {
+		return err
+	}
 	unit := s.Unit
 	unit.Tofu.Engine = s.engine.name
 	_, versionFile := chosenEngine(os.DirFS(s.Root), unit)
@@ -195,4 +198,34 @@ func (p pin) blame(err error) error {
 	}
 	found := diag.All(err)[0]
 	return diag.At(p.File, p.Line, found.Code, found.Cause, found.Fix)
+}
+
+// checkEngineReadsAll stops Terraform from planning the removal of what it cannot see.
+func (s *session) checkEngineReadsAll() error {
+	if s.engine.name != config.EngineTerraform {
+		return nil
+	}
+	dirs := []string{s.root.Dir}
+	for _, called := range s.root.Calls().Local {
+		dirs = append(dirs, called.Dir)
+	}
+	for _, dir := range dirs {
+		if file := onlyForOpenTofu(os.DirFS(s.Root), dir); file != "" {
+			return diag.At(file, 0, "wrong-engine", "The unit runs Terraform, which would pass over this file.",
+				"Rename it to .tf, give it a .tf twin, or set tofu.engine to opentofu.")
+		}
+	}
+	return nil
+}
+
+// onlyForOpenTofu names a .tofu file that stands in for no .tf file.
+func onlyForOpenTofu(tree fs.FS, dir string) string {
+	entries, _ := fs.ReadDir(tree, dir) // The engine reports a directory that is missing.
+	for _, entry := range entries {
+		base := strings.TrimSuffix(entry.Name(), ".json")
+		if stem, ok := strings.CutSuffix(base, ".tofu"); ok && isConfiguration(entry) && !exists(tree, path.Join(dir, stem+".tf"+entry.Name()[len(base):])) {
+			return path.Join(dir, entry.Name())
+		}
+	}
+	return ""
 }

@@ -15,11 +15,12 @@ import (
 )
 
 var (
-	settingsDirs = []string{"backend", "backends", "backend-config", "config", "configs", "env", "envs", "environments", "tfvars", "variables", "vars", "workspaces"}
-	sharedNames  = []string{"", "common", "shared", "global", "globals", "default", "defaults", "base"}
-	fillerWords  = []string{"backend", "config", "terraform", "variables", "vars"}
-	notAVariant  = regexp.MustCompile(`(?i)example|sample|template|secret|\.auto\.`)
-	likeAnEnv    = regexp.MustCompile(`(?i)(^|[^a-z])(prod|production|prd|preprod|staging|stage|stg|qa|uat|test|dev|development|sandbox)([^a-z]|$)`)
+	environmentDirs = []string{"env", "envs", "environments", "workspaces"}
+	settingsDirs    = append([]string{"backend", "backends", "backend-config", "config", "configs", "tfvars", "variables", "vars"}, environmentDirs...)
+	sharedNames     = []string{"", "common", "shared", "global", "globals", "default", "defaults", "base"}
+	fillerWords     = []string{"backend", "config", "terraform", "variables", "vars"}
+	notAVariant     = regexp.MustCompile(`(?i)example|sample|template|secret|\.auto\.`)
+	likeAnEnv       = regexp.MustCompile(`(?i)(^|[^a-z])(prod|production|prd|preprod|staging|stage|stg|qa|uat|test|dev|development|sandbox)([^a-z]|$)`)
 )
 
 // variant is the files that make one environment of a root module.
@@ -50,7 +51,7 @@ func variantsOf(tree fs.FS, root *tfconfig.Root) map[string]variant {
 			return nil
 		}
 		v := variants[env]
-		if v.certain = v.certain || isBackend || len(elements) > 1 || likeAnEnv.MatchString(env); isBackend {
+		if v.certain = v.certain || isBackend || slices.Contains(environmentDirs, elements[0]) || likeAnEnv.MatchString(env); isBackend {
 			v.backendFiles = append(v.backendFiles, name)
 		} else {
 			v.varFiles = append(v.varFiles, name)
@@ -58,7 +59,36 @@ func variantsOf(tree fs.FS, root *tfconfig.Root) map[string]variant {
 		variants[env] = v
 		return nil
 	})
+	for env, v := range maps.Clone(variants) {
+		if parts := v.split(); env != "" && len(parts) > 1 {
+			delete(variants, env)
+			for name, part := range parts {
+				variants[env+"-"+name] = part
+			}
+		}
+	}
 	return variants
+}
+
+// split takes apart an environment with a variable file for each of its backend
+// files, as in prod/eu.tfvars and prod/eu.tfbackend. Its other files are for all parts.
+func (v variant) split() map[string]variant {
+	stem := func(file string) string {
+		name, _, _ := strings.Cut(path.Base(file), ".")
+		return name
+	}
+	parts := map[string]variant{}
+	for _, backend := range v.backendFiles {
+		own := slices.DeleteFunc(slices.Clone(v.varFiles), func(file string) bool { return stem(file) != stem(backend) })
+		if _, taken := parts[stem(backend)]; taken || len(own) == 0 {
+			return nil
+		}
+		shared := slices.DeleteFunc(slices.Clone(v.varFiles), func(file string) bool {
+			return slices.ContainsFunc(v.backendFiles, func(other string) bool { return stem(other) == stem(file) })
+		})
+		parts[stem(backend)] = variant{varFiles: slices.Concat(shared, own), backendFiles: []string{backend}, certain: true}
+	}
+	return parts
 }
 
 // classify reads names such as envs/prod.tfvars, prod.s3.tfbackend and envs/prod/backend.hcl.
@@ -109,6 +139,9 @@ func entriesOf(tree fs.FS, loader *tfconfig.Loader, plain config.UnitEntry) (ent
 			continue
 		}
 		entry.Name = strings.TrimPrefix(plain.Path+"@"+env, ".@")
+		if len(v.backendFiles) > 1 {
+			notes = append(notes, entry.Name+" has several backend files: if they name different states, make a unit for each")
+		}
 		entry.Tofu.VarFiles, entry.Tofu.BackendConfig = slices.Concat(shared.varFiles, v.varFiles), slices.Concat(shared.backendFiles, v.backendFiles)
 		if exists(tree, path.Join(plain.Path, workspaceDir, env)) || len(v.backendFiles) == 0 && root.UsesWorkspace() {
 			entry.Tofu.Workspace = env

@@ -88,7 +88,14 @@ func (q inquiry) review() Step {
 	for _, voice := range tally.Void {
 		step.add("The approval of %s does not count: %s.", voice.Person, voice.Void)
 	}
+	rejection := slices.IndexFunc(q.Entries, func(entry evidence.Entry) bool { return entry.Kind == evidence.Rejection })
 	switch {
+	case rejection >= 0:
+		entry := q.Entries[rejection]
+		step.Result, step.Summary = Missing, strings.TrimSuffix("Rejected by "+entry.Actor+": "+entry.Reason, ": ")
+		step.Entries = append(step.Entries, entry.Index)
+	case q.last.State == run.Rejected:
+		step.Result, step.Summary = Missing, "It was "+q.last.Reason
 	case len(tally.Missing) > 0 && q.cleared:
 		step.Result, step.Summary = Failed, "It was applied without the approvals that the rules required."
 	case len(tally.Missing) > 0:
@@ -103,8 +110,12 @@ func (q inquiry) review() Step {
 
 func (q inquiry) signatures() Step {
 	env := q.Rules.Environments[q.judged.Environment]
-	asked := q.judged.Intent != run.Heal && !q.Review.Plan.Empty()
-	step := Step{Name: "signature", Result: Passed, Optional: !asked || !env.RequireSignedCommits && !env.RequireSignedTag}
+	excepted := slices.ContainsFunc(q.Review.Verdict.Findings, func(f policy.Finding) bool { return f.Rule == "commit-unsigned" && f.Effect != policy.EffectBlock })
+	signedCommits, signedTag := env.RequireSignedCommits && !excepted, env.RequireSignedTag && q.judged.Intent != run.Heal && !q.Review.Plan.Empty()
+	step := Step{Name: "signature", Result: Passed, Optional: !signedCommits && !signedTag}
+	if excepted {
+		step.add("The rules waived signed commits for this change; see its checks.")
+	}
 	commits, tagged := Passed, false
 	for _, result := range q.judged.Signatures {
 		step.add("%s.", strings.ToUpper(result.String()[:1])+result.String()[1:])
@@ -118,9 +129,9 @@ func (q inquiry) signatures() Step {
 		}
 	}
 	switch {
-	case asked && env.RequireSignedTag && !tagged:
+	case signedTag && !tagged:
 		step.Result, step.Summary = Missing, "It has no signed tag."
-	case tagged && !env.RequireSignedCommits:
+	case tagged && !signedCommits:
 		step.Summary = "It has a tag signed by a key in the rules of the time."
 	case len(q.judged.Signatures) == 0:
 		step.Result, step.Optional, step.Summary = Missing, true, "It has no commit of its own."

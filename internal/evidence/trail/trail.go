@@ -40,13 +40,19 @@ func (s *Step) add(format string, args ...any) {
 
 // Change is the trail of one run.
 type Change struct {
-	Unit   string    `json:"unit"`
-	Run    string    `json:"run"`
-	Commit string    `json:"commit"`
-	State  run.State `json:"state"`
-	Time   time.Time `json:"time"`
-	Result Result    `json:"result"`
-	Steps  []Step    `json:"steps"`
+	Unit    string    `json:"unit"`
+	Run     string    `json:"run"`
+	Commit  string    `json:"commit"`
+	State   run.State `json:"state"`
+	Time    time.Time `json:"time"`
+	Result  Result    `json:"result"`
+	Tickets []string  `json:"tickets,omitempty"`
+	// SetAside says why it does not count in the result of the whole trail.
+	SetAside string `json:"setAside,omitempty"`
+	Steps    []Step `json:"steps"`
+
+	source  string
+	cleared bool
 }
 
 // Facts are proved entries about one run, and what they name.
@@ -91,6 +97,7 @@ func Follow(facts Facts) Change {
 	}
 	change := Change{
 		Unit: q.judged.Unit, Run: q.judged.Run, Commit: q.judged.Commit, State: q.last.State, Time: q.judged.Time, Result: Passed,
+		Tickets: q.judged.Tickets, source: q.judged.Digests.Source, cleared: q.cleared,
 		Steps: []Step{q.change(), q.review(), q.signatures(), q.digests(), q.checks()},
 	}
 	for i := range change.Steps {
@@ -103,15 +110,27 @@ func Follow(facts Facts) Change {
 	return change
 }
 
-// Overall is the worst result of some changes, oldest first. An apply that did not
-// finish is made good by a later one of its unit that did.
+// Overall is the worst result of some changes, oldest first. It sets aside, and
+// marks, those that did not finish and that another of their unit answers for.
 func Overall(changes []Change) Result {
-	result, finished := Passed, map[string]bool{}
-	for _, change := range slices.Backward(changes) {
-		if change.State.Done() || change.Result == Failed || !finished[change.Unit] {
+	result := Passed
+	for i := range changes {
+		change := &changes[i]
+		for j, other := range changes {
+			if change.State.Done() || change.Result == Failed || other.Unit != change.Unit || !other.State.Done() {
+				continue
+			}
+			// A run that adds another ticket may well have undone this one.
+			sameWork := other.source == change.source || len(change.Tickets) > 0 && slices.Equal(other.Tickets, change.Tickets)
+			if j > i && sameWork {
+				change.SetAside = other.Run + " finished it"
+			} else if j < i && !change.cleared {
+				change.SetAside = "it was only proposed, after " + other.Run
+			}
+		}
+		if change.SetAside == "" {
 			result = worse(result, change.Result)
 		}
-		finished[change.Unit] = finished[change.Unit] || change.State.Done()
 	}
 	return result
 }

@@ -222,14 +222,12 @@ rego:
 
 commit-unsigned:
   class: invalid
-  floor: refused
   what: A commit of the change has no trusted signature, and its environment requires one
   why: Anyone can write any name into a commit.
   fix: Sign the commits with a key that the rules list.
 
 ticket-missing:
   class: invalid
-  floor: refused
   what: No commit of the change names a ticket, and its environment requires one
   why: An auditor could not tell why it was made.
   fix: Name the ticket in the message of a commit that changes the unit.
