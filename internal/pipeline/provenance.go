@@ -104,15 +104,15 @@ func (sv *survey) awaitedTag(ev *evaluation) string {
 // that plans nothing must be signed too: a later change may use what it added.
 func (sv *survey) provenanceConcerns(ev *evaluation) (concerns []plan.Concern) {
 	rules, name := sv.rules.config, ev.unit.Environment
-	add := func(rule, message, fix string) {
+	refuse := func(rule, message, fix string) {
 		concerns = append(concerns, plan.Concern{Rule: rule, Class: plan.ClassInvalid, Address: ev.name(), Message: message, Fix: fix})
 	}
 	if rules.Environments[name].RequireTicket && !ev.Plan.Empty() && len(ev.run.Tickets) == 0 {
-		add("ticket-missing", fmt.Sprintf("No commit of this change names a ticket, which %s requires.", name),
+		refuse("ticket-missing", fmt.Sprintf("No commit of this change names a ticket, which %s requires.", name),
 			fmt.Sprintf("Name one that matches %s in the message of a commit that changes the unit.", rules.Tickets.Pattern))
 	}
 	if rules.Environments[name].RequireSignedCommits && len(ev.signatures) > 0 && ev.signatures[0].Tag == "" && ev.signatures[0].Status != signature.Good {
-		add("commit-unsigned", fmt.Sprintf("%s requires signed commits, and %s.", name, ev.signatures[0]),
+		refuse("commit-unsigned", fmt.Sprintf("%s requires signed commits, and %s.", name, ev.signatures[0]),
 			"Sign the commits with a key in the rules, as with `git rebase --force-rebase --gpg-sign`. One that is already merged needs an exception.")
 	}
 	return concerns
