@@ -169,7 +169,7 @@ func (d Draft) Render() []byte {
 // writeEntry names a unit that shares its directory with one of another kind.
 func writeEntry(b *bytes.Buffer, unit UnitEntry, shared bool) {
 	fmt.Fprintf(b, "  - {path: %s, kind: %s, environment: %s, owner: %s", quote(unit.Path), unit.Kind,
-		guessEnvironment(unit.Path+" "+unit.Name+" "+unit.Tofu.Workspace), quote(cmp.Or(unit.Owner, firstTeam)))
+		guessEnvironment(unit.Path+"/"+unit.Name+"/"+unit.Tofu.Workspace), quote(cmp.Or(unit.Owner, firstTeam)))
 	switch {
 	case unit.Name != "":
 		b.WriteString(", name: " + quote(unit.Name))
