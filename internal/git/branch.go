@@ -49,8 +49,7 @@ func (r *Repo) FetchBranch(ctx context.Context, branch string) (string, error) {
 			continue
 		}
 		if _, err := r.Commit(ctx, id); err != nil {
-			// No ref is written, so that concurrent runs do not fight over its lock.
-			if _, err := r.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--refmap=", "--", remote, ref); err != nil {
+			if err := r.fetch(ctx, remote, ref); err != nil {
 				return "", unreachable(err)
 			}
 			if r.mirror {
@@ -61,6 +60,12 @@ func (r *Repo) FetchBranch(ctx context.Context, branch string) (string, error) {
 	}
 	return "", diag.New("no-branch", fmt.Sprintf("The remote %s has no branch %q.", remote, branch),
 		fmt.Sprintf("Run `git push %s %s`, or correct branch in pandu.yaml.", remote, branch))
+}
+
+// fetch writes no ref, so that concurrent runs do not fight over its lock.
+func (r *Repo) fetch(ctx context.Context, remote, ref string) error {
+	_, err := r.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--refmap=", "--", remote, ref)
+	return err
 }
 
 // KnownBranch is FetchBranch without the network: the head as last fetched.

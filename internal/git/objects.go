@@ -68,7 +68,7 @@ func (r *Repo) TagsAt(ctx context.Context, branch, commit string) ([]Object, err
 			continue
 		}
 		if ids = append(ids, idOf[ref]); r.line(ctx, "cat-file", "-t", idOf[ref]) == "" {
-			_, err = r.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--refmap=", "--", remote, ref)
+			err = r.fetch(ctx, remote, ref)
 		}
 	}
 	if err != nil {

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"strings"
@@ -31,7 +30,7 @@ func (r *Repo) ReadPublished(ctx context.Context, p Published) (Published, error
 	if err != nil || p.Commit == "" {
 		return p, err
 	}
-	if _, err := r.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--refmap=", "--", p.Remote, p.Ref); err != nil {
+	if err := r.fetch(ctx, p.Remote, p.Ref); err != nil {
 		return p, err
 	}
 	// Publishing leaves only the one file, so a ref with others is someone's work.
@@ -62,16 +61,4 @@ func (r *Repo) Publish(ctx context.Context, p Published, content []byte, message
 		_, err = r.run(ctx, "push", "--quiet", "--no-verify", "--", p.Remote, commit+":"+p.Ref)
 	}
 	return err
-}
-
-// feed runs a command that reads its input, and answers with an object's id.
-func (r *Repo) feed(ctx context.Context, input []byte, args ...string) (string, error) {
-	var stderr bytes.Buffer
-	cmd := r.command(ctx, args...)
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("git %s: %s: %w", args[0], strings.TrimSpace(stderr.String()), err)
-	}
-	return strings.TrimSpace(string(out)), nil
 }

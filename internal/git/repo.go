@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"regexp"
@@ -67,9 +68,19 @@ func (r *Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 var urlCredentials = regexp.MustCompile(`://[^/\s]+@`)
 
 func (r *Repo) run(ctx context.Context, args ...string) (string, error) {
+	return r.runWith(ctx, nil, args...)
+}
+
+// feed runs a command that reads its input, and answers with an object's id.
+func (r *Repo) feed(ctx context.Context, input []byte, args ...string) (string, error) {
+	out, err := r.runWith(ctx, bytes.NewReader(input), args...)
+	return strings.TrimSpace(out), err
+}
+
+func (r *Repo) runWith(ctx context.Context, input io.Reader, args ...string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := r.command(ctx, args...)
-	cmd.Stderr = &stderr
+	cmd.Stdin, cmd.Stderr = input, &stderr
 	out, err := cmd.Output()
 	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return "", fmt.Errorf("git %s: %s: %w", args[0], WithoutCredentials(strings.TrimSpace(stderr.String())), err)
